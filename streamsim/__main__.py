@@ -1,0 +1,3 @@
+from streamsim.cli import main
+
+main(prog_name="streamsim")

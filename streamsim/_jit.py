@@ -1,0 +1,92 @@
+"""All compile and cache policy.
+
+Kernels are compiled without Numba's reference counting, which would dominate their time. So they
+cannot allocate: they fill arrays that the caller owns, or take `simd.scratch` from the stack.
+"""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from filelock import FileLock
+from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
+from platformdirs import user_cache_dir
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# No fastmath: NaN marks missing values, and results must not depend on what was inlined where.
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+INLINE_OPTIONS = {**OPTIONS, "forceinline": True}
+
+
+def kernel(function: Function) -> Function:
+    """Make a function callable from compiled code. From Python, it runs as plain Python."""
+    return register_jitable(**OPTIONS)(function)
+
+
+def inline(function: Function) -> Function:
+    """A `kernel` for the per-row path, where passing a state would cost more than the work."""
+    return register_jitable(**INLINE_OPTIONS)(function)
+
+
+def entry(function: Function) -> Function:
+    """A way from Python into compiled code: compiled at first use, cached, and free of the GIL."""
+    return _cached(numba.njit(nogil=True, **OPTIONS)(function))
+
+
+def atomic_entry(function: Function) -> Function:
+    """An `entry` for a single row. It keeps the GIL, so no other thread sees it half done."""
+    return _cached(numba.njit(**OPTIONS)(function))
+
+
+def specialize(function: Any, *arguments: Any) -> Callable[..., Any]:
+    """An entry's code for arguments of exactly these types, without Numba's check on each call."""
+    if numba.config.DISABLE_JIT:
+        return function
+    return function.compile(tuple(numba.typeof(argument) for argument in arguments))
+
+
+class _LockedCache(FunctionCache):
+    """Two processes that save at once could pair one's index with the other's code."""
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with FileLock(Path(self.cache_path).parent / "lock"):
+            super().save_overload(sig, data)
+
+
+def _cached(dispatcher: Any) -> Any:
+    folder = _cache_folder()
+    if folder is not None and not numba.config.DISABLE_JIT:
+        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            dispatcher._cache = _LockedCache(dispatcher.py_func)
+        finally:
+            numba.config.CACHE_DIR = users_folder
+    return dispatcher
+
+
+@cache
+def _cache_folder() -> Path | None:
+    """A folder for this version of the kernels, or None where nothing can be written.
+
+    Numba notices a change only in an entry's own file, so the name covers all compiled sources.
+    """
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        source = path.read_bytes()
+        if b"streamsim._jit" in source or b"numba" in source:
+            digest.update(source)
+    root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_dir("streamsim")
+    folder = Path(root, "kernels", digest.hexdigest()[:16])
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return folder

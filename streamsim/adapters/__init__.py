@@ -1,0 +1,1 @@
+"""Streamsim learners inside River, scikit-learn and CapyMOA."""

@@ -1,0 +1,38 @@
+"""The command line. A command's module imports its heavy libraries only when it runs."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from streamsim import __version__
+from streamsim.errors import InputError
+
+# Each name is a module of this package that defines `command`.
+COMMANDS = ("grid", "plot", "twin", "evaluate", "predict", "rules", "datasets")
+
+
+class Commands(click.Group):
+    """Finds the commands, and turns a user's mistake into one line."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on this one
+        except click.UsageError as error:
+            raise click.UsageError(error.format_message()) from None  # drops the usage block
+        except (InputError, OSError) as error:
+            raise click.ClickException(" ".join(str(error).splitlines())) from None
+
+
+@click.group(cls=Commands, context_settings={"show_default": True, "max_content_width": 100})
+@click.version_option(__version__)
+def main() -> None:
+    """Regression on data streams when most labels are missing."""

@@ -1,0 +1,49 @@
+"""A learner's state is a NamedTuple of arrays and other states. This is all that walks one."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+CACHE_LINE = 64
+
+
+def record(**fields: Any) -> np.dtype:
+    """A dtype whose elements have these attributes, compiled or not."""
+    return np.dtype((np.record, list(fields.items())), align=True)
+
+
+def zeros(shape: int | tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
+    """Zeros that start on a cache line: a vector that straddles two costs two loads."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def header(dtype: np.dtype, **values: Any) -> np.ndarray:
+    """One record, with these values and zero elsewhere: where a state keeps its scalars."""
+    array = zeros(1, dtype)
+    for name, value in values.items():
+        array[name] = value
+    return array
+
+
+def arrays(state: Any, path: str = "state") -> Iterator[tuple[str, np.ndarray]]:
+    """Every array of a state, under a dotted name."""
+    if isinstance(state, np.ndarray):
+        yield path, state
+    elif isinstance(state, tuple):
+        for name, part in state._asdict().items():  # type: ignore[attr-defined]
+            yield from arrays(part, f"{path}.{name}")
+
+
+def fill(state: Any, saved: Mapping[str, np.ndarray]) -> None:
+    """Copy each saved array into the leading corner of the state's array of that name.
+
+    Filling a larger blank state is how a state grows and widens; filling one of the same size is
+    how it is copied and loaded.
+    """
+    for name, array in arrays(state):
+        old = saved[name]
+        array[tuple(slice(extent) for extent in old.shape)] = old

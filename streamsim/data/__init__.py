@@ -1,0 +1,1 @@
+"""Readers, encoding, generators and named data sets."""

@@ -1,0 +1,92 @@
+"""Synthetic data. Each generator takes a row count and a seed, and returns inputs and a target."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+Table = tuple[pd.DataFrame, pd.Series]
+
+PAPER_ROWS = 40_768
+# The inputs that play each part of Friedman's formula, in three successive concepts.
+CONCEPTS = ((0, 1, 2, 3, 4), (3, 4, 1, 0, 2), (1, 4, 3, 2, 0))
+
+
+def _table(X: np.ndarray, y: np.ndarray, names: str = "") -> Table:
+    columns = names.split() or [f"x{j + 1}" for j in range(X.shape[1])]
+    return pd.DataFrame(X, columns=columns), pd.Series(y, name="y")
+
+
+def _friedman(X: np.ndarray, concept: tuple[int, ...]) -> np.ndarray:
+    a, b, c, d, e = (X[:, j] for j in concept)
+    return 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
+
+
+def fried(rows: int = PAPER_ROWS, seed: int = 0, drift: str = "none") -> Table:
+    """Friedman's function of five of ten uniform inputs, with unit noise.
+
+    The concept changes after a third and after two thirds of the rows. `drift` says how:
+    "abrupt"; "gradual", mixing old and new over a tenth of the rows; "recurring", back to the
+    first concept; "local", only where x6 and x7 are both below 0.5; or "none".
+    """
+    rng = np.random.default_rng(seed)
+    X, noise = rng.random((rows, 10)), rng.standard_normal(rows)
+    position = np.arange(rows) + (drift == "gradual") * rng.uniform(-0.05, 0.05, rows) * rows
+    phase = (position >= rows // 3).astype(int) + (position >= 2 * rows // 3)
+    concept = {
+        "none": 0 * phase,
+        "abrupt": phase,
+        "gradual": phase,
+        "recurring": phase % 2,
+        "local": phase * (X[:, 5:7] < 0.5).all(axis=1),
+    }[drift]
+    return _table(X, np.choose(concept, [_friedman(X, parts) for parts in CONCEPTS]) + noise)
+
+
+def two_planes(rows: int = PAPER_ROWS, seed: int = 0) -> Table:
+    """Breiman's two planes over ten discrete inputs, with unit noise."""
+    rng = np.random.default_rng(seed)
+    X = rng.integers(-1, 2, (rows, 10)).astype(float)
+    X[:, 0] = rng.choice([-1.0, 1.0], rows)
+    y = np.where(X[:, 0] == 1, 3 + X[:, 1:4] @ [3, 2, 1], -3 + X[:, 4:7] @ [3, 2, 1])
+    return _table(X, y + rng.standard_normal(rows))
+
+
+def tf(rows: int = 1000, seed: int = 0) -> Table:
+    """The twin paper's test function: a polynomial and a sine, with no noise."""
+    X = np.random.default_rng(seed).uniform(-1, 1, (rows, 2))
+    a, b = X.T
+    return _table(X, a**3 + a**2 - a - 1 + a * b + np.sin(b))
+
+
+def rcl(rows: int = 4000, seed: int = 0) -> Table:
+    """The current in an RCL circuit. As in the twin paper's data, the reactance is not squared."""
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(1, 3, (rows, 6))
+    volts, omega, t, r, inductance, capacitance = X.T
+    reactance = omega * inductance - 1 / (omega * capacitance)
+    y = volts * np.cos(omega * t) / np.sqrt(r**2 + reactance)
+    return _table(X, y + rng.normal(0, 0.01, rows), "V omega t R L C")
+
+
+def wsb(rows: int = 200, seed: int = 0) -> Table:
+    """The voltage over a Wheatstone bridge, with two inputs that play no part."""
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(1, 3, (rows, 6))
+    volts, r1, r2, r3 = X.T[:4]
+    y = volts * (r2 / (r1 + r2) - r3 / (r2 + r3))
+    return _table(X, y + rng.normal(0, 0.01, rows), "U R1 R2 R3 idle1 idle2")
+
+
+GENERATORS: dict[str, Callable[..., Table]] = {
+    "fried": fried,
+    "2dplanes": two_planes,
+    **{
+        f"fried-{drift}": partial(fried, drift=drift)
+        for drift in ("abrupt", "gradual", "recurring", "local")
+    },
+    "tf": tf,
+    "rcl": rcl,
+    "wsb": wsb,
+}

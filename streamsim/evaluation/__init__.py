@@ -1,0 +1,1 @@
+"""Label masks, the prequential simulator and metrics."""

@@ -1,0 +1,1 @@
+"""The studies behind the commands, and the resumable runner that they share."""

@@ -1,0 +1,1 @@
+"""Twin neural network regression, in batch and on streams."""
