@@ -1,0 +1,22 @@
+"""What a user can say about a file. Whatever is left unsaid, the reader works out."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a table. Column names match whatever their letter case and spacing."""
+
+    targets: tuple[str, ...] = ()  # by default the last column
+    ignore: tuple[str, ...] = ()
+    id_column: str | None = None  # kept as text, and not an input
+    categories: tuple[str, ...] = ()  # columns to read as categories, whatever they look like
+    numbers: tuple[str, ...] = ()  # likewise as numbers
+    missing: tuple[str, ...] = ()  # more ways to write a missing value
+    decimal: str | None = None  # "." or ","
+    day_first: bool | None = None  # whether 01/02/2024 is in February
+    separator: str | None = None  # one character; a space stands for any run of blanks
+    header: bool | None = None  # whether the table starts with column names
+    skip_lines: int | None = None  # lines above the table
+    encoding: str = "utf-8"
+    sheet: str | None = None  # of a workbook; by default the longest
