@@ -162,7 +162,9 @@ def instruction(name: str) -> Any:
 
 
 def intrinsic(name: str) -> Any:
-    return lambda builder, a, *rest: call(builder, f"llvm.{name}.{suffix(a.type)}", a.type, a, *rest)
+    return lambda builder, a, *rest: call(
+        builder, f"llvm.{name}.{suffix(a.type)}", a.type, a, *rest
+    )
 
 
 def comparison(symbol: str) -> Any:
@@ -255,3 +257,36 @@ def as_floats(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     packed = context.make_array(sig.args[0])(context, builder, args[0])
     size = builder.sdiv(packed.nitems, INT64(8))
     return array_at(context, builder, sig.return_type, packed.data, [size])
+
+
+@lowers(simd.flat, lambda array: array.copy(ndim=1) if array.layout == "C" else None)
+def flat(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+    array = context.make_array(sig.args[0])(context, builder, args[0])
+    return array_at(context, builder, sig.return_type, array.data, [array.nitems])
+
+
+@lowers(simd.transpose_tile, lambda source, start, target, corner: types.none)
+def transpose_tile(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+    lanes, half = simd.LANES, simd.LANES // 2
+    vector = ir.VectorType(ir.FloatType(), lanes)
+
+    def row_pointer(position: int, offset: int) -> Any:
+        kind, corner = sig.args[position : position + 2]
+        row, column = integers(context, builder, corner, args[position + 1])
+        pair = types.UniTuple(types.intp, 2)
+        index = context.make_tuple(builder, pair, [builder.add(row, INT64(offset)), column])
+        place = signature(types.none, kind, pair)
+        return address(context, builder, place, [args[position], index], vector, lanes)
+
+    rows = [builder.load(row_pointer(0, i), align=4) for i in range(lanes)]
+    # Interleaving the upper rows with the lower ones log2(lanes) times transposes them.
+    zipped = [lane // 2 + lane % 2 * lanes for lane in range(2 * lanes)]
+    for _ in range(half.bit_length()):
+        rows = [
+            shuffle(builder, rows[i], rows[i + half], picks)
+            for i in range(half)
+            for picks in (zipped[:lanes], zipped[lanes:])
+        ]
+    for i, row in enumerate(rows):
+        builder.store(row, row_pointer(2, i), align=4)
+    return context.get_dummy_value()

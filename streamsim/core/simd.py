@@ -19,7 +19,7 @@ _FEATURES = numba.config.CPU_FEATURES
 if _FEATURES is None:
     _FEATURES = "" if numba.config.CPU_NAME else get_host_cpu_features()
 # Lanes of a wide vector: four of them, with their operands, must fit in the registers.
-WIDE = 64 if "+avx512f" in _FEATURES else 16
+WIDE: int = 64 if "+avx512f" in _FEATURES else 16
 
 
 def padded(size: int, step: int = LANES) -> int:
@@ -103,6 +103,17 @@ def bits(mask: Vector) -> int:
 def lowest_bit(word: int) -> int:
     """The position of the lowest set bit of a non-zero word."""
     return (int(word) & -int(word)).bit_length() - 1
+
+
+def transpose_tile(source: np.ndarray, start: Index, target: np.ndarray, corner: Index) -> None:
+    """Copy the `LANES` by `LANES` square at `start` to `corner`, transposed. Arrays are 2-D."""
+    square = source[tuple(slice(i, i + LANES) for i in np.ravel(start))]
+    target[tuple(slice(i, i + LANES) for i in np.ravel(corner))] = square.T
+
+
+def flat(array: np.ndarray) -> np.ndarray:
+    """A contiguous array as 1-D, not copied."""
+    return array.reshape(-1)
 
 
 def scratch(shape: Index, dtype: type) -> np.ndarray:
