@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from streamsim.errors import InputError
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -20,3 +22,14 @@ class ReadOptions:
     skip_lines: int | None = None  # lines above the table
     encoding: str = "utf-8"
     sheet: str | None = None  # of a workbook; by default the longest
+
+    def __post_init__(self) -> None:
+        for name in ("targets", "ignore", "categories", "numbers", "missing"):
+            given = getattr(self, name)
+            items = [given] if isinstance(given, str | int | float) else given
+            object.__setattr__(self, name, tuple(map(str, items)))
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"the decimal mark is '.' or ',', not {self.decimal!r}")
+
+
+DEFAULTS = ReadOptions()

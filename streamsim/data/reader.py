@@ -1,20 +1,83 @@
-"""The one way in for tables."""
+"""The one way in for tables: `open_table` reads in chunks, and `read_table` joins them."""
 
-from collections.abc import Sequence
-from os import PathLike
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import pandas as pd
 
+from streamsim.data.formats import open_rows
+from streamsim.data.options import DEFAULTS, ReadOptions
+from streamsim.data.schema import Role, Schema
+from streamsim.data.table import OnBadRow, Table, naming_errors
+from streamsim.errors import InputError
+
+Source = str | os.PathLike[str]
+
+
+@contextmanager
+def open_table(
+    source: Source,
+    options: ReadOptions = DEFAULTS,
+    schema: Schema | None = None,
+    on_bad_row: OnBadRow | None = None,
+) -> Iterator[Table]:
+    """Open a file, or "-" for standard input, to read it in chunks.
+
+    With the `schema` of an earlier table, columns are matched to it by name and keep their kinds.
+    With `on_bad_row(line, message)`, a bad row is reported and skipped; without, it is an error.
+    """
+    path = os.path.expanduser(source)
+    name = "standard input" if path == "-" else os.fspath(source)
+    with ExitStack() as stack:
+        with naming_errors(name):
+            table = Table(name, open_rows(path, options, stack), options, schema, on_bad_row)
+        yield table
+
+
+def join_chunks(table: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """All inputs and targets of an open table."""
+    chunks = list(table.chunks())
+    if not chunks:
+        raise InputError(f"{table.name}: it has no rows of data; check that it is the right file")
+    last = chunks[-1].inputs  # a column joins with its first value, and stays
+    if last.columns.empty:
+        raise InputError(
+            f"{table.name}: every input is empty or identifier-like; "
+            "add an input, or keep one with --category or --number"
+        )
+    dtypes = last.dtypes.to_dict()
+    for name in last.select_dtypes("category"):
+        parts = (chunk.inputs[name].cat.categories for chunk in chunks if name in chunk.inputs)
+        dtypes[name] = pd.CategoricalDtype(sorted(set().union(*parts)))
+    names = [name for name in table.schema.names(Role.INPUT) if name in last]
+    X = pd.concat([_conform(chunk.inputs, dtypes)[names] for chunk in chunks], ignore_index=True)
+    return X, pd.concat([chunk.targets for chunk in chunks], ignore_index=True)
+
+
+def _conform(inputs: pd.DataFrame, dtypes: dict[str, Any]) -> pd.DataFrame:
+    blank = pd.Series(None, inputs.index, object)
+    return pd.DataFrame(
+        {name: inputs.get(name, blank).astype(dtype) for name, dtype in dtypes.items()}
+    )
+
 
 def read_table(
-    path: str | PathLike[str],
+    path: Source,
     target: str | Sequence[str] | None = None,
     *,
     ignore: Sequence[str] = (),
-) -> tuple[pd.DataFrame, pd.Series | pd.DataFrame]:
-    """Read a whole table as inputs and a target, by default its last column."""
-    frame = pd.read_csv(path).drop(columns=list(ignore))
-    target = target or frame.columns[-1]
-    X = frame.drop(columns=target)
-    kinds = {name: float if X[name].dtype.kind in "biuf" else "category" for name in X}
-    return X.astype(kinds), frame[target].astype(float)
+    **options: Any,
+) -> tuple[pd.DataFrame, Any]:
+    """Read a whole table: CSV or other delimited text, ARFF, Parquet or xlsx.
+
+    Returns the inputs as a DataFrame of floats, categories and times, and the target as a Series
+    with NaN for unlabeled rows. `target` is by default the last column; a list gives a DataFrame.
+    Other keywords are the fields of `ReadOptions`, such as `decimal=","` or `day_first=True`.
+    """
+    given = {"targets": () if target is None else target, "ignore": ignore, **options}
+    with open_table(path, ReadOptions(**given)) as table:
+        X, Y = join_chunks(table)
+    is_list = target is not None and not isinstance(target, str)
+    return X, Y if is_list else Y.squeeze(axis="columns")

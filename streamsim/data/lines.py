@@ -1,0 +1,114 @@
+"""Bytes to lines of text, a block at a time: large from a file, at once from a live pipe."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import os
+import select
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from streamsim.errors import InputError
+
+BLOCK_BYTES = 2 << 20
+MAX_LINE_LENGTH = 1_000_000
+# A writer that sends this much at once is pouring a file, and is worth a short wait for more.
+POURING_BYTES, POURING_WAIT = 4096, 0.02
+DAMAGED = (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+
+
+def _open_zip(path: Path) -> Any:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+            if len(names) != 1:
+                raise InputError(f"the archive has {len(names)} files; unpack the one to read")
+            return archive.open(names[0])
+    except (zipfile.BadZipFile, RuntimeError) as error:
+        raise InputError(f"cannot unpack it ({error}); unpack or copy it again") from None
+
+
+UNPACKERS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _open_zip,
+}
+
+
+def open_bytes(source: str) -> AbstractContextManager[Any]:
+    if source == "-":
+        return nullcontext(sys.stdin.buffer)
+    path = Path(source)
+    unpack = UNPACKERS.get(path.suffix.lower())
+    return unpack(path) if unpack else path.open("rb")
+
+
+class Lines:
+    """The lines of a stream. `waiting` has those that were read and are not yet taken."""
+
+    def __init__(self, stream: Any, encoding: str) -> None:
+        try:
+            "".encode(encoding)  # also refuses codecs that are not for text
+        except LookupError:
+            raise InputError(f"unknown --encoding {encoding!r}; try cp1252 or utf-16") from None
+        # Undecodable bytes are kept as marks, so that they cost one row and not the stream.
+        decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
+        self._decoder = io.IncrementalNewlineDecoder(decoder, translate=True)
+        self._stream = stream
+        self._partial = ""
+        self.encoding = encoding
+        self.live = not stream.seekable()
+        self.waiting: list[str] = []
+        self.number = 1  # of the first waiting line
+        self.ended = False
+        self.unfinished_line: int | None = None  # the last line, if it has no line end
+
+    def read_more(self) -> None:
+        self._check_length([self._partial])
+        try:
+            data = b"".join(self._arrivals()) if self.live else self._stream.read(BLOCK_BYTES)
+            self.ended = not data if self.live else len(data) < BLOCK_BYTES
+            text = self._partial + self._decoder.decode(data, final=self.ended)
+        except DAMAGED as error:
+            raise InputError(f"it is damaged or cut short ({error}); copy it again") from None
+        except UnicodeError:
+            raise InputError(f"it is not {self.encoding} text; check --encoding") from None
+        if self.number == 1 and not self.waiting:
+            text = text.removeprefix("\ufeff")
+        *complete, self._partial = text.split("\n")
+        if self.ended and self._partial:
+            self.unfinished_line = self.number + len(self.waiting) + len(complete)
+            complete.append(self._partial)
+        self._check_length(complete)
+        self.waiting += complete
+
+    def take(self, count: int) -> None:
+        del self.waiting[:count]
+        self.number += count
+
+    def _arrivals(self) -> Iterator[bytes]:
+        """Wait for some bytes, then take what else is there."""
+        size = 0
+        while size < BLOCK_BYTES and (data := self._stream.read1(BLOCK_BYTES)):
+            yield data
+            size += len(data)
+            wait = POURING_WAIT if size >= POURING_BYTES else 0
+            if os.name != "posix" or not select.select([self._stream], [], [], wait)[0]:
+                return
+
+    def _check_length(self, lines: list[str]) -> None:
+        longest = max(lines, key=len, default="")
+        if len(longest) > MAX_LINE_LENGTH:
+            number = self.number + len(self.waiting) + lines.index(longest)
+            raise InputError(
+                f"line {number} is longer than the limit of {MAX_LINE_LENGTH:,} characters; "
+                "check that this is a table with a row on each line"
+            )

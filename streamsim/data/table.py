@@ -1,0 +1,218 @@
+"""An open table: raw blocks in, typed chunks out, and an account of how they were read."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from streamsim.data.cells import ENOUGH_VALUES, Cells
+from streamsim.data.options import ReadOptions
+from streamsim.data.rows import Block, Rows
+from streamsim.data.schema import Column, Kind, Role, Schema, find_name, list_names, plan_columns
+from streamsim.data.timestamps import find_day_first, needs_day_order
+from streamsim.errors import InputError
+
+OnBadRow = Callable[[int, str], object]
+
+TIME_NAME = re.compile(r"(.*[\W_])?(date|time|datetime|timestamp)", re.IGNORECASE)
+
+
+class Chunk(NamedTuple):
+    inputs: pd.DataFrame  # without the columns that have had no value yet
+    targets: pd.DataFrame
+    ids: np.ndarray | None  # text, or None for a blank
+    lines: np.ndarray
+
+
+@contextmanager
+def naming_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+class Table:
+    """Made by `open_table`."""
+
+    def __init__(
+        self,
+        name: str,
+        rows: Rows,
+        options: ReadOptions,
+        saved: Schema | None = None,
+        on_bad_row: OnBadRow | None = None,
+    ) -> None:
+        self.name = name
+        self.schema, self._columns = plan_columns(rows.names, rows.declared, options, saved)
+        self.live = rows.live
+        self.rows = self.unlabeled = self.skipped = 0
+        # Whether the last row yielded has no line end, so that its writer may not be done.
+        self.unfinished_last_line = False
+        self._source, self._options, self._on_bad_row = rows, options, on_bad_row
+        names = [column.name for column in self._columns]
+        self._forced = {find_name(name, names) for name in options.categories + options.numbers}
+        self._known = {column.name for column in saved.columns if column.kind} if saved else set()
+        self._unseen = {
+            j for j, c in enumerate(self._columns) if c.role in (Role.INPUT, Role.TARGET)
+        }
+
+    def chunks(self) -> Iterator[Chunk]:
+        """The rows, once. No chunk is empty."""
+        with naming_errors(self.name):
+            for block in self._source.blocks(self._is_text):
+                chunk = self._convert(block)
+                self._report(block.bad_rows)
+                if len(chunk.lines):
+                    self.rows += len(chunk.lines)
+                    self.unlabeled += int(np.isnan(chunk.targets.to_numpy()).all(axis=1).sum())
+                    self.unfinished_last_line = self._source.is_unfinished(chunk.lines[-1])
+                    yield chunk
+
+    def _is_text(self, position: int) -> bool:
+        column = self._columns[position]
+        is_spelled = column.kind in (Kind.CATEGORY, Kind.TIME) and column.role != Role.TARGET
+        return is_spelled or column.role == Role.ID
+
+    def _report(self, bad_rows: dict[int, str]) -> None:
+        for line, message in sorted(bad_rows.items()):
+            if self._on_bad_row is None:
+                raise InputError(f"{self._source.unit} {line}: {message}")
+            self.skipped += 1
+            self._on_bad_row(line, message)
+
+    def _convert(self, block: Block) -> Chunk:
+        good = np.ones(len(block.lines), bool)
+        cells = [Cells(raw, self.schema.missing) for raw in block.cells]
+        values: dict[str, Any] = {}
+
+        def reject(rows: np.ndarray, position: int, why: Callable[[Column, str], str]) -> None:
+            for row in np.flatnonzero(rows & good):
+                text = cells[position].text(row)[:40]
+                block.bad_rows[int(block.lines[row])] = why(self._columns[position], text)
+                good[row] = False
+
+        if block.cells[0].dtype == object and 0 not in self._forced:
+            reject(cells[0].is_total(), 0, _totals_message)
+        # Familiar columns go first, so that a bad row has no say in the kind of a new one.
+        for j in sorted(range(len(cells)), key=self._unseen.__contains__):
+            column = self._columns[j]
+            if j in self._unseen:
+                self._settle(
+                    j, cells[j] if good.all() else Cells(cells[j].raw[good], self.schema.missing)
+                )
+            if column.kind and column.role in (Role.INPUT, Role.TARGET):
+                pattern = self._source.time_patterns.get(j)
+                values[column.name], bad = cells[j].values(column, self._source.decimal, pattern)
+                reject(bad, j, _stray_message)
+
+        index = pd.RangeIndex(int(good.sum()))
+        blank = np.full(len(good), np.nan)
+        inputs = {n: values[n][good] for n in self.schema.names(Role.INPUT) if n in values}
+        targets = {name: values.get(name, blank)[good] for name in self.schema.targets}
+        ids = (cells[j].ids()[good] for j, c in enumerate(self._columns) if c.role == Role.ID)
+        return Chunk(
+            pd.DataFrame(inputs, index),
+            pd.DataFrame(targets, index),
+            next(ids, None),
+            block.lines[good],
+        )
+
+    def _settle(self, position: int, cells: Cells) -> None:
+        """Decide what a column is when its first values come."""
+        column = self._columns[position]
+        if not len(cells.raw) or not (found := cells.find_kind()):
+            return
+        self._unseen.remove(position)
+        if column.name not in self._known and position not in self._forced:
+            if column.role == Role.TARGET:
+                column.kind = self._target_kind(column, found, cells)
+            elif column.kind != Kind.CATEGORY:
+                column.kind = column.kind or found
+                # Without a header, a blank name says nothing.
+                header = self._source.names[position] if any(self._source.names) else column.name
+                if cells.is_identifier(column.kind, header, self._source.decimal):
+                    column.role = Role.IDENTIFIER
+        if column.kind == Kind.TIME and cells.raw.dtype == object:
+            self._settle_day_order(column, cells, position in self._source.time_patterns)
+
+    def _target_kind(self, column: Column, found: Kind, cells: Cells) -> Kind:
+        if found in (Kind.NUMBER, Kind.BOOLEAN) and column.kind != Kind.TIME:
+            return found
+        if self.live and self._on_bad_row and cells.count() < ENOUGH_VALUES:
+            return Kind.NUMBER  # it may be one stray word, which should not stop a stream
+        example = cells.present()[0][:40]
+        raise InputError(
+            f"the target {column.name!r} holds {'text' if found == Kind.CATEGORY else 'times'} "
+            f"such as {example!r}, not numbers; choose a numeric column with --target"
+        )
+
+    def _settle_day_order(self, column: Column, cells: Cells, is_declared: bool) -> None:
+        if self._options.day_first is not None:
+            column.day_first = self._options.day_first
+        if column.day_first is not None or is_declared:
+            return
+        texts = cells.present()
+        unordered = list(filter(needs_day_order, texts))
+        column.day_first = find_day_first(unordered)
+        if column.day_first is None and 2 * len(unordered) > len(texts):
+            raise InputError(
+                f"{unordered[0]!r} in column {column.name!r} could have the day or the month "
+                "first; pass --day-first or --month-first"
+            )
+
+    def summary(self) -> str:
+        """A line or two on how the rows so far were read."""
+        inputs = [column for column in self._columns if column.role == Role.INPUT]
+        in_file = {column.name for column in self._columns}
+        first = [
+            _counted(self.rows, "row"),
+            _counted(sum(column.kind is not None for column in inputs), "input"),
+            f"target {list_names(self.schema.targets)}",
+            f"{self.unlabeled:,} unlabeled",
+        ]
+        if self.skipped:
+            first.append(f"{_counted(self.skipped, 'bad row')} skipped")
+        groups = {
+            "categories": [c.name for c in inputs if c.kind == Kind.CATEGORY],
+            "times": [c.name for c in inputs if c.kind == Kind.TIME],
+            "plain numbers, not times": [
+                c.name for c in inputs if c.kind == Kind.NUMBER and TIME_NAME.fullmatch(c.name)
+            ],
+            "left out (empty)": [c.name for c in inputs if c.kind is None],
+            **{
+                f"left out ({role})": [c.name for c in self._columns if c.role == role]
+                for role in (Role.IGNORED, Role.IDENTIFIER, Role.UNLISTED)
+            },
+            "not in this file": [
+                name
+                for name in self.schema.names(Role.INPUT) + self.schema.targets
+                if name not in in_file
+            ],
+        }
+        second = [f"{label}: {list_names(names)}" for label, names in groups.items() if names]
+        second += self._source.notes + ["decimal commas"] * (self._source.decimal == ",")
+        return f"{self.name}: {', '.join(first)}\n{'; '.join(second)}".strip()
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _totals_message(column: Column, text: str) -> str:
+    return f"{text!r} looks like a row of totals; remove it, or keep it with --category {column.name!r}"
+
+
+def _stray_message(column: Column, text: str) -> str:
+    cures = "correct it, or pass --missing with that value"
+    if column.role == Role.INPUT:
+        cures += f", or --category or --ignore with {column.name!r}"
+    if column.kind == Kind.TIME and needs_day_order(text):
+        cures = "correct it, or check --day-first and --month-first"
+    what = {Kind.TIME: "a date or time", Kind.BOOLEAN: "true or false"}.get(
+        column.kind or Kind.NUMBER, "a finite number"
+    )
+    return f"{text!r} in column {column.name!r} is not {what}; {cures}"
