@@ -46,10 +46,16 @@ def atomic_entry(function: Function) -> Function:
 
 
 def specialize(function: Any, *arguments: Any) -> Callable[..., Any]:
-    """An entry's code for arguments of exactly these types, without Numba's check on each call."""
+    """An entry's code for arguments of exactly these types, without Numba's check on each call.
+
+    Read-only arrays share the code of writable ones: no entry writes to its caller's data.
+    """
     if numba.config.DISABLE_JIT:
         return function
-    return function.compile(tuple(numba.typeof(argument) for argument in arguments))
+    kinds = [numba.typeof(argument) for argument in arguments]
+    return function.compile(
+        tuple(kind.copy(readonly=False) if type(kind) is numba.types.Array else kind for kind in kinds)
+    )
 
 
 class _LockedCache(FunctionCache):

@@ -29,16 +29,16 @@ def header(dtype: np.dtype, **values: Any) -> np.ndarray:
     return array
 
 
-def arrays(state: Any, path: str = "state") -> Iterator[tuple[str, np.ndarray]]:
-    """Every array of a state, under a dotted name."""
-    if isinstance(state, np.ndarray):
+def arrays(state: Any, path: str = "state") -> Iterator[tuple[str, Any]]:
+    """Every array of a state, under a dotted name. A Python learner stands where its arrays would."""
+    if not isinstance(state, tuple):
         yield path, state
-    elif isinstance(state, tuple):
-        for name, part in state._asdict().items():  # type: ignore[attr-defined]
-            yield from arrays(part, f"{path}.{name}")
+        return
+    for name, part in zip(state._fields, state, strict=True):  # type: ignore[attr-defined]
+        yield from arrays(part, f"{path}.{name}")
 
 
-def fill(state: Any, saved: Mapping[str, np.ndarray]) -> None:
+def fill(state: Any, saved: Mapping[str, Any]) -> None:
     """Copy each saved array into the leading corner of the state's array of that name.
 
     Filling a larger blank state is how a state grows and widens; filling one of the same size is
@@ -46,4 +46,9 @@ def fill(state: Any, saved: Mapping[str, np.ndarray]) -> None:
     """
     for name, array in arrays(state):
         old = saved[name]
-        array[tuple(slice(extent) for extent in old.shape)] = old
+        if not isinstance(array, np.ndarray):
+            array.take_over(old)
+        elif array.shape == old.shape:  # as bytes, which is many times faster for records
+            array.view(np.uint8)[...] = old.view(np.uint8)
+        else:
+            array[tuple(map(slice, old.shape))] = old

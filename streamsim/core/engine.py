@@ -1,0 +1,94 @@
+"""A state at work: it is made, grown and widened here, and rows of floats are run through it."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
+
+import numpy as np
+
+from streamsim.core import loop
+from streamsim.core.layout import Layout
+from streamsim.core.loop import NO_LATE_LABELS, LateLabels
+from streamsim.core.protocol import code_for, has_room
+from streamsim.core.state import arrays, fill
+
+# Compiled code cannot be interrupted, so it returns to Python about this often.
+SLICE_SECONDS = 0.05
+
+
+class Blueprint(Protocol):
+    def _whole_state(self, layout: Layout) -> Any: ...
+    def _ticket_size(self, targets: int) -> int: ...
+
+
+class Engine:
+    def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
+        self._blueprint = blueprint
+        self._code: dict[Any, Callable[..., Any]] = {}
+        self._steps = 256
+        self.ticket_size = blueprint._ticket_size(len(layout.targets))
+        self.predict_row: Callable[..., float] = self._first_predict_row
+        self.learn_row: Callable[..., bool] = self._first_learn_row
+        self._rebuild(layout)
+
+    def _rebuild(self, layout: Layout) -> None:
+        self.state, self.layout = self._blueprint._whole_state(layout), layout
+        self.memo = np.zeros(self.ticket_size + len(layout.columns) + 1)
+
+    def snapshot(self) -> dict[str, Any]:
+        """The state's arrays, not copied."""
+        return dict(arrays(self.state))
+
+    def restore(self, layout: Layout, snapshot: Mapping[str, Any]) -> None:
+        """Take this layout, and the values of a snapshot that is no larger."""
+        if layout is not self.layout:
+            self._rebuild(layout)
+        fill(self.state, snapshot)
+        self.memo[-1] = 0
+
+    def reshape(self, **changes: Any) -> None:
+        self.restore(self.layout._replace(**changes), self.snapshot())
+
+    def grow(self) -> None:
+        self.reshape(capacity=2 * self.layout.capacity)
+
+    def _call(self, entry: Any, *arguments: Any) -> Any:
+        if entry not in self._code:
+            self._code[entry] = code_for(entry, self.state, *arguments)
+        return self._code[entry](self.state, *arguments)
+
+    # Each replaces itself with the compiled code, so that later rows pay for no Python frame.
+
+    def _first_predict_row(self, *arguments: Any) -> float:
+        self.predict_row = code_for(loop.predict_row, *arguments)
+        return float(self.predict_row(*arguments))
+
+    def _first_learn_row(self, *arguments: Any) -> bool:
+        self.learn_row = code_for(loop.learn_row, *arguments)
+        return self.learn_row(*arguments)
+
+    def run(
+        self, X: np.ndarray, Y: np.ndarray, outputs: int, late: LateLabels = NO_LATE_LABELS
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Test then train. Returns the first `outputs` of each ticket, and who got pseudo-labels."""
+        out, pseudo_labeled = np.empty((len(X), outputs)), np.empty(len(X), bool)
+        ticket = np.zeros(self.ticket_size)
+        self.memo[-1] = row = arrival = 0
+        while row < len(X) or arrival < len(late.before):
+            started, done = time.perf_counter(), row + arrival
+            row, arrival = self._call(
+                loop.run_rows, X, Y, late, ticket, out, pseudo_labeled, row, arrival, self._steps
+            )
+            if row + arrival - done == self._steps:
+                speed_up = min(SLICE_SECONDS / (time.perf_counter() - started + 1e-9), 8)
+                self._steps = min(max(int(self._steps * speed_up), 16), 2**16)
+            elif (row < len(X) or arrival < len(late.before)) and not has_room(self.state):
+                self.grow()
+        return out, pseudo_labeled
+
+    def predict(self, X: np.ndarray, outputs: int) -> np.ndarray:
+        out, ticket = np.empty((len(X), outputs)), np.zeros(self.ticket_size)
+        for start in range(0, len(X), 8192):
+            rows = slice(start, start + 8192)
+            self._call(loop.predict_rows, X[rows], ticket, out[rows])
+        return out

@@ -1,0 +1,38 @@
+"""All that a learner needs to know of the data to make a blank state."""
+
+import hashlib
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from streamsim.data.columns import Column
+
+
+class Layout(NamedTuple):
+    columns: tuple[Column, ...]
+    targets: tuple[Hashable, ...] = (None,)  # a lone target needs no name
+    capacity: int = 16  # rules that a rule set has room for; it doubles as needed
+
+    def blank_row(self) -> np.ndarray:
+        """What a row counts as in columns that came after it: 0 for a level, else missing."""
+        return np.array([0.0 if column.is_level else np.nan for column in self.columns])
+
+    def widen(self, X: np.ndarray) -> np.ndarray:
+        """Earlier rows, with the columns that have come since."""
+        missing = self.blank_row()[X.shape[1] :]
+        return np.hstack([X, np.tile(missing, (len(X), 1))]) if len(missing) else X
+
+    def select(self, indices: Sequence[int]) -> "Layout":
+        return self._replace(columns=tuple(self.columns[j] for j in indices))
+
+    def shuffled_sources(self, *seed: int) -> list[Hashable]:
+        """The inputs that the first row had, in a seeded random order."""
+        sources = list(dict.fromkeys(c.source for c in self.columns if c.is_original))
+        return [sources[i] for i in np.random.default_rng(seed).permutation(len(sources))]
+
+
+def stable_draw(source: Hashable, *seed: int) -> float:
+    """A number in [0, 1) that places an input that came late, the same in every process."""
+    digest = hashlib.sha256(f"{seed} {source}".encode()).digest()
+    return int.from_bytes(digest[:6]) / 2**48

@@ -1,0 +1,115 @@
+"""Raw float64 inputs to finite float32 ones, whatever their units.
+
+Each input is measured from its first value, in units of its first change, so a shift or a scale
+of any size costs no precision. A value far outside the range so far is pulled in, and a missing
+or infinite one counts as the input's recent mean. An input that has not yet changed is 0.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamsim._jit import inline, kernel
+from streamsim.core.layout import Layout
+from streamsim.core.simd import (
+    LANES,
+    Vector,
+    bits,
+    fma,
+    load,
+    load_tail,
+    maximum,
+    minimum,
+    narrow,
+    padded,
+    store,
+    where,
+)
+from streamsim.core.state import zeros
+
+ORIGIN, UNIT = range(2)
+LOW, HIGH, MEAN = range(3)
+REACH = 10.0  # in widths of the range so far
+MEAN_RATE = 1 / 256
+LARGEST_INPUT = 1e100
+LARGEST_SCALED = 1e30
+# Until they are set, these push any news outside the known range, where `observe` looks.
+NO_ORIGIN, NO_UNIT = -1e101, 1e150
+
+
+class Scaler(NamedTuple):
+    frame: np.ndarray  # ORIGIN and UNIT × input
+    known: np.ndarray  # LOW, HIGH and MEAN × input, in scaled units
+
+
+def blank_scaler(layout: Layout) -> Scaler:
+    width = padded(max(len(layout.columns), 1))
+    frame = zeros((2, width), np.float64)
+    frame[ORIGIN], frame[UNIT] = NO_ORIGIN, NO_UNIT
+    frame[ORIGIN, np.flatnonzero(layout.blank_row() == 0)] = 0
+    return Scaler(frame, zeros((3, width)))
+
+
+@inline
+def measure(scaler: Scaler, x: np.ndarray, j: int) -> Vector:
+    raw = load_tail(x, j)
+    moved = (raw - load(scaler.frame, (ORIGIN, j))) * load(scaler.frame, (UNIT, j))
+    return narrow(where(abs(raw) < LARGEST_INPUT, moved, np.nan))
+
+
+@inline
+def tame(scaler: Scaler, values: Vector, j: int) -> Vector:
+    low, high = load(scaler.known, (LOW, j)), load(scaler.known, (HIGH, j))
+    reach = (high - low) * REACH
+    inside = minimum(maximum(values, low - reach), high + reach)
+    return where(values == values, inside, load(scaler.known, (MEAN, j)))
+
+
+@inline
+def scale(scaler: Scaler, x: np.ndarray, out: np.ndarray) -> None:
+    for j in range(0, len(out), LANES):
+        store(out, j, tame(scaler, measure(scaler, x, j), j))
+
+
+@kernel
+def extend_ranges(scaler: Scaler, x: np.ndarray, start: int, lanes: int) -> None:
+    frame, known = scaler
+    for j in range(start, start + LANES):
+        if not lanes >> (j - start) & 1:
+            continue
+        change = x[j] - frame[ORIGIN, j]
+        if frame[ORIGIN, j] == NO_ORIGIN:
+            frame[ORIGIN, j] = x[j]
+            continue
+        if frame[UNIT, j] == NO_UNIT:
+            frame[UNIT, j] = 1 / max(abs(change), 1e-100)
+        low, high = np.float64(known[LOW, j]), np.float64(known[HIGH, j])
+        reach = (high - low) * REACH if high > low else 1.0
+        value = min(max(change * frame[UNIT, j], low - reach), high + reach)
+        known[LOW, j] = max(min(low, value), -LARGEST_SCALED)
+        known[HIGH, j] = min(max(high, value), LARGEST_SCALED)
+
+
+@inline
+def observe(scaler: Scaler, x: np.ndarray, out: np.ndarray) -> None:
+    """Like `scale`, for a row that is being learned: the ranges and means take it in."""
+    for j in range(0, len(out), LANES):
+        values = measure(scaler, x, j)
+        low, high = load(scaler.known, (LOW, j)), load(scaler.known, (HIGH, j))
+        outside = bits((values < low) | (values > high))
+        if outside != 0:
+            extend_ranges(scaler, x, j, outside)
+            values = measure(scaler, x, j)
+            low, high = load(scaler.known, (LOW, j)), load(scaler.known, (HIGH, j))
+        mean = load(scaler.known, (MEAN, j))
+        values = where(values == values, minimum(maximum(values, low), high), mean)
+        store(out, j, values)
+        # The floor keeps the mean of an input that rests at 0 out of the slow denormal numbers.
+        mean = fma(values - mean, MEAN_RATE, mean)
+        store(scaler.known, (MEAN, j), where(abs(mean) > 1e-25, mean, 0.0))
+
+
+def raw_frame(scaler: Scaler) -> tuple[np.ndarray, np.ndarray]:
+    """Per input, the origin and step such that raw = origin + step × scaled."""
+    origin, unit = scaler.frame
+    return np.where(origin == NO_ORIGIN, 0, origin), np.where(unit == NO_UNIT, 1, 1 / unit)

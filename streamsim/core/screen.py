@@ -1,0 +1,168 @@
+"""The screen that every label passes before any learner sees it.
+
+A label far outside the range of the earlier ones is set aside, unless such labels keep coming.
+The first labels have no earlier ones, so they are held until they can be judged by one another.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamsim._jit import inline, kernel
+from streamsim.core.layout import Layout
+from streamsim.core.protocol import KERNELS, Kernels, copy, has_room, is_labeled, learn, predict
+from streamsim.core.simd import scratch
+from streamsim.core.state import header, record, zeros
+
+HELD_ROWS = 5
+WILD = 20.0  # in widths of the range so far
+WILD_AMONG_HELD = 1000.0  # the range of four values says little
+LARGEST_LABEL = 1e30  # weights are float32
+STRIKES_TO_ACCEPT = 2.5
+STRIKE_FADING = 0.998
+
+HEADER = record(n_held=np.int64, labels=np.int64, set_aside=np.int64)
+RANGE = record(
+    low=np.float64, high=np.float64, strikes=np.float64, last_wild=np.float64, in_run=np.bool_
+)
+
+
+class ScreenState(NamedTuple):
+    header: np.ndarray
+    ranges: np.ndarray  # per target
+    held_x: np.ndarray
+    held_y: np.ndarray
+    inner: Any
+
+
+def blank_screen(layout: Layout, inner: Any) -> ScreenState:
+    ranges = zeros(len(layout.targets), RANGE)
+    ranges["low"], ranges["high"] = np.inf, -np.inf
+    held_x = np.tile(layout.blank_row(), (HELD_ROWS, 1))
+    held_y = np.full((HELD_ROWS, len(layout.targets)), np.nan)
+    return ScreenState(header(HEADER), ranges, held_x, held_y, inner)
+
+
+@inline
+def is_far(value: float, low: float, high: float, widths: float) -> bool:
+    reach = widths * (high - low)
+    return reach > 0 and (value < low - reach or value > high + reach)
+
+
+@inline
+def admits(known: Any, label: float) -> bool:
+    """Judge a label, and extend the known range if it passes."""
+    known.strikes = known.strikes * STRIKE_FADING if known.strikes > 0.01 else 0.0
+    if is_far(label, known.low, known.high, WILD):
+        # An error code such as -9999 repeats exactly; a real change varies, or lasts.
+        if known.in_run or label != known.last_wild:
+            known.strikes += 1
+        known.last_wild, known.in_run = label, True
+        if known.strikes < STRIKES_TO_ACCEPT:
+            return False
+        known.strikes = 0
+    known.in_run = False
+    known.low, known.high = min(known.low, label), max(known.high, label)
+    return True
+
+
+@kernel
+def drop_wild(held: np.ndarray) -> int:
+    """Blank each value that is far from the others of its column, and count them."""
+    dropped = 0
+    for j in range(held.shape[1]):
+        for row in range(len(held)):
+            low, high = np.inf, -np.inf
+            for other in range(len(held)):
+                if other != row and np.isfinite(held[other, j]):
+                    low, high = min(low, held[other, j]), max(high, held[other, j])
+            if is_far(held[row, j], low, high, WILD_AMONG_HELD):
+                held[row, j] = np.nan
+                dropped += 1
+    return dropped
+
+
+@kernel
+def middle_value(values: np.ndarray) -> float:
+    """The value nearest to all the others, the smaller in size on a tie; 0 if there is none."""
+    best, least = 0.0, np.inf
+    for value in values:
+        distance = 1e-9 * abs(value)
+        for other in values:
+            if not np.isnan(other):
+                distance += abs(value - other)
+        if distance < least:
+            best, least = value, distance
+    return best
+
+
+@kernel
+def learn_afresh(inner: Any, x: np.ndarray, y: np.ndarray, ticket: np.ndarray) -> None:
+    """Learn a row that the inner learner has not predicted."""
+    own_ticket = scratch(len(ticket), np.float64)
+    predict(inner, x, own_ticket)
+    learn(inner, x, y, 1.0, False, own_ticket)
+
+
+@kernel
+def hold(state: ScreenState, x: np.ndarray, y: np.ndarray, ticket: np.ndarray) -> None:
+    counts = state.header[0]
+    copy(x, state.held_x[counts.n_held], len(x))
+    copy(y, state.held_y[counts.n_held], len(y))
+    counts.n_held += 1
+    if counts.n_held < HELD_ROWS:
+        return
+    drop_wild(state.held_x)
+    counts.set_aside += drop_wild(state.held_y)
+    for row in range(HELD_ROWS):
+        for target in range(len(y)):
+            known, label = state.ranges[target], state.held_y[row, target]
+            if not np.isnan(label):
+                known.low, known.high = min(known.low, label), max(known.high, label)
+        if is_labeled(state.held_y[row]):
+            learn_afresh(state.inner, state.held_x[row], state.held_y[row], ticket)
+
+
+def predict_screened(state: ScreenState, x: np.ndarray, ticket: np.ndarray) -> None:
+    if state.header[0].n_held == HELD_ROWS:
+        predict(state.inner, x, ticket)
+        return
+    for i in range(len(ticket)):
+        ticket[i] = np.nan
+    for target in range(len(state.ranges)):
+        ticket[target] = middle_value(state.held_y[:, target])
+
+
+def learn_screened(
+    state: ScreenState,
+    x: np.ndarray,
+    y: np.ndarray,
+    weight: float,
+    is_pseudo: bool,
+    ticket: np.ndarray,
+) -> bool:
+    counts = state.header[0]
+    is_holding = counts.n_held < HELD_ROWS
+    passed = scratch(len(y), np.float64)
+    for target in range(len(y)):
+        label = passed[target] = y[target]
+        if not np.isnan(label):
+            counts.labels += 1
+            if abs(label) > LARGEST_LABEL or not (is_holding or admits(state.ranges[target], label)):
+                passed[target] = np.nan
+                counts.set_aside += 1
+    if not np.isnan(ticket[len(y)]):  # it has a spread, so the inner learner issued it
+        return learn(state.inner, x, passed, weight, is_pseudo, ticket)
+    if is_labeled(passed):
+        if is_holding:
+            hold(state, x, passed, ticket)
+        else:
+            learn_afresh(state.inner, x, passed, ticket)
+    return False
+
+
+def screened_has_room(state: ScreenState) -> bool:
+    return has_room(state.inner)
+
+
+KERNELS[ScreenState] = Kernels(predict_screened, learn_screened, screened_has_room)

@@ -1,0 +1,75 @@
+"""The columns of floats that an input becomes, and what each kind of value means."""
+
+import datetime
+from collections.abc import Hashable
+from numbers import Number
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+NUMBER, CATEGORY, TIME = "number", "category", "time"
+CALENDAR = ("hour", "weekday", "month", "day_sin", "day_cos", "year_sin", "year_cos")
+DAY = 86_400
+YEAR = 31_556_952  # the mean Gregorian year, in seconds
+
+
+class Column(NamedTuple):
+    source: Hashable  # the user's name for the input; a position, if the rows are arrays
+    kind: str = NUMBER
+    part: str = ""  # a category's level, or one of CALENDAR
+    is_original: bool = True  # whether the first row had it
+
+    @property
+    def is_level(self) -> bool:
+        return self.kind == CATEGORY
+
+    @property
+    def source_name(self) -> str:
+        return f"x{self.source}" if isinstance(self.source, int) else str(self.source)
+
+    @property
+    def name(self) -> str:
+        return self.source_name + {NUMBER: "", CATEGORY: "=", TIME: "."}[self.kind] + self.part
+
+
+def is_missing(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value
+    return value is None or pd.isna(value) is True
+
+
+def kind_of(value: Any) -> str | None:
+    """None for a value that no input can have."""
+    if isinstance(value, datetime.date | np.datetime64):
+        return TIME
+    if isinstance(value, Number | np.bool_ | datetime.timedelta):
+        return None if isinstance(value, complex) else NUMBER
+    return CATEGORY if isinstance(value, str) else None
+
+
+def as_number(value: Any) -> float:
+    if isinstance(value, datetime.timedelta | np.timedelta64):
+        return pd.Timedelta(value).total_seconds()
+    return float(value)
+
+
+def as_level(value: Any) -> str:
+    """3 and 3.0 are one level: pandas turns the first into the second beside a missing cell."""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def as_time(value: Any) -> np.datetime64:
+    """The time on the local clock, which is what daily and weekly habits follow."""
+    if kind_of(value) == NUMBER:
+        raise ValueError("a number is not a time")
+    return pd.Timestamp(value).tz_localize(None).to_datetime64()
+
+
+def calendar(times: Any) -> tuple[Any, ...]:
+    """The CALENDAR inputs of a datetime64, or of an array of them."""
+    seconds = times.astype("M8[s]").astype(np.int64)
+    day, year = seconds % DAY * (2 * np.pi / DAY), seconds % YEAR * (2 * np.pi / YEAR)
+    weekday = (seconds // DAY + 3) % 7  # Monday is 0
+    month = times.astype("M8[M]").astype(np.int64) % 12 + 1
+    return seconds % DAY / 3600, weekday, month, np.sin(day), np.cos(day), np.sin(year), np.cos(year)

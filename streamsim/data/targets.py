@@ -1,0 +1,56 @@
+"""Users' labels to float64 vectors, with NaN for unknown."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from streamsim.errors import InputError
+
+Names = tuple[Hashable, ...]
+
+
+def read_labels(y: Any, rows: int, known: Names | None) -> tuple[np.ndarray, Names | None]:
+    """Labels as rows × targets, and the targets' names: `known`, or else those that y shows."""
+    if y is None:
+        return np.full((rows, len(known or (None,))), np.nan), known
+    if isinstance(y, list | tuple) and y and isinstance(y[0], Mapping):
+        y = pd.DataFrame(list(y))
+    if isinstance(y, pd.DataFrame) and known and len(known) > 1 and known[0] != 0:
+        if unknown := [name for name in y.columns if name not in known]:
+            raise InputError(f"no target is named {unknown[0]!r}: the model has {list(known)}")
+        y = y.reindex(columns=list(known))
+    Y = _floats(y)
+    if Y.ndim not in (1, 2) or len(Y) != rows or 0 in Y.shape[1:]:
+        raise InputError(f"{rows} rows need {rows} labels, but y has shape {Y.shape}")
+    if Y.ndim == 1:
+        Y, names = Y[:, None], (getattr(y, "name", None),)
+    else:
+        names = tuple(y.columns.tolist() if isinstance(y, pd.DataFrame) else range(Y.shape[1]))
+    if len(names) == 1 and np.isnan(Y).all() and len(known or ()) != 1:
+        return read_labels(None, rows, known)  # plain NaN says nothing of the number of targets
+    if known and len(known) != len(names):
+        raise InputError(f"the model has {len(known)} target(s), but y has {len(names)}")
+    return np.require(Y, requirements=["C", "A", "E"]), known or names
+
+
+def read_label(y: Any, known: Names | None) -> tuple[np.ndarray, Names | None]:
+    """`read_labels` for one row: a number, None, a sequence, a dict or a Series."""
+    if isinstance(y, Mapping | pd.Series):
+        y = dict(y)
+        if known and len(known) > 1 and y.keys() <= set(known):
+            return _floats([[y.get(name) for name in known]]), known
+    return read_labels(None if y is None else [y], 1, known)
+
+
+def _floats(y: Any) -> np.ndarray:
+    values = np.asarray(y)
+    try:
+        if values.dtype.kind in "mMc":
+            raise TypeError(f"its type is {values.dtype}")
+        if values.dtype == object:
+            values = np.where(pd.isna(values), np.nan, values)
+        return values.astype(np.float64, copy=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"the target must be a number, or None if unknown: {error}") from None

@@ -1,0 +1,237 @@
+"""The base of every stream learner: it checks and encodes input, and keeps the state."""
+
+import copy
+import struct
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from streamsim.core.engine import Engine
+from streamsim.core.layout import Layout
+from streamsim.core.loop import NO_LATE_LABELS
+from streamsim.core.pending import Pending
+from streamsim.core.screen import blank_screen
+from streamsim.data.encoder import Encoder
+from streamsim.data.targets import Names, read_label, read_labels
+from streamsim.errors import InputError
+from streamsim.settings import Settings
+from streamsim.storage import PathLike, write_model
+
+CHUNK_CELLS = 2**19  # a large table is encoded in pieces that stay in the CPU's cache
+COUNTS = ("set_aside", "anomalies", "alarms", "evictions", "n_rules")
+_pack_float = struct.Struct("d").pack
+
+
+@dataclass(eq=False, repr=False)
+class Learner(Settings):
+    """A regressor that learns row by row, in bounded memory, from rows with or without labels.
+
+    A row is a dict, a Series or a 1-D array. A label of None or NaN marks an unlabeled row.
+    A subclass is a dataclass of settings, with `_blank` and `_ticket_size`.
+    """
+
+    _several_targets: ClassVar[bool] = False
+    _first_capacity: ClassVar[int] = 16
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._encoder = Encoder()
+        self._targets: Names | None = None
+        self._engine: Engine | None = None
+        self._pending = Pending()
+        self._is_single = False  # it has a state, for one target: what the fast paths assume
+        self.metadata: dict[str, Any] = {}  # any JSON data; it is saved with the model
+
+    def _blank(self, layout: Layout) -> Any:
+        """The state of this learner before any row. Its class is in `protocol.KERNELS`."""
+        raise NotImplementedError
+
+    def _ticket_size(self, targets: int) -> int:
+        raise NotImplementedError
+
+    def _outputs(self) -> int:
+        """How many leading numbers of a ticket are of use to a caller."""
+        return len(self._targets or (None,))
+
+    def _check_targets(self, count: int) -> None:
+        if count > 1 and not self._several_targets:
+            raise InputError(
+                f"{type(self).__name__} predicts one target, not {count}: "
+                "use AMRules, RandomAMRules or CoTraining, or a learner for each target"
+            )
+
+    def _check_inputs(self, count: int) -> None:
+        if count == 0:
+            raise InputError("the first row has no inputs")
+
+    def _whole_state(self, layout: Layout) -> Any:
+        return blank_screen(layout, self._blank(layout))
+
+    def _prepare(self, targets: Names | None) -> Engine:
+        """The engine, made or widened to fit what the encoder now knows."""
+        if self._engine is None or (targets != self._targets and len(targets or ()) > 1):
+            try:
+                self._check()
+                self._check_inputs(len(self._encoder.keys))
+                layout = Layout(self._encoder.columns, targets or (None,), self._first_capacity)
+                self._engine = Engine(self, layout)
+            except InputError:
+                self._encoder = Encoder() if self._engine is None else self._encoder
+                raise
+        elif self._engine.layout.columns is not self._encoder.columns or targets != self._targets:
+            self._engine.reshape(columns=self._encoder.columns, targets=targets or (None,))
+        self._targets = targets
+        self._is_single = targets is not None and len(targets) == 1
+        return self._engine
+
+    def predict_one(self, x: Any) -> Any:
+        """A finite float, 0 before any label. Several targets give a dict, or an array if unnamed."""
+        engine = self._engine
+        packed = self._encoder.row(x)
+        if engine is None:
+            return 0.0
+        prediction = engine.predict_row(engine.state, packed, engine.memo)
+        if self._is_single or self._targets is None:
+            return prediction
+        values = engine.memo[: len(self._targets)].copy()
+        return values if self._targets[0] == 0 else dict(zip(self._targets, values.tolist(), strict=True))
+
+    def learn_one(self, x: Any, y: Any = None, *, id: Hashable = None) -> None:
+        """Learn from a row. If it has an `id` and no label, `label` can supply one later."""
+        targets = self._targets
+        if self._is_single and (y is None or isinstance(y, float | int)):
+            packed_y = _pack_float(np.nan if y is None else y)
+        else:
+            Y, targets = read_label(y, targets)
+            self._check_targets(Y.shape[1])
+            packed_y = Y.tobytes()
+        hash(id)
+        packed, engine = self._encoder.row(x, True), self._engine
+        if engine is None or targets is not self._targets or engine.layout.columns is not self._encoder.columns:
+            engine = self._prepare(targets)
+        while not engine.learn_row(engine.state, packed, packed_y, engine.memo):
+            engine.grow()
+        if id is not None and np.isnan(np.frombuffer(packed_y)).all():
+            self._pending.add(id, packed, engine.memo[: engine.ticket_size].tobytes())
+
+    def label(self, id: Hashable, y: Any) -> None:
+        """Give the label of a row that `learn_one` took with this `id`."""
+        Y, targets = read_label(y, self._targets)
+        self._check_targets(Y.shape[1])
+        if id not in self._pending.rows:
+            raise InputError(
+                f"no row waits under id {id!r}: it was never given, has its label, or was evicted"
+            )
+        if not np.isnan(Y).all():
+            engine = self._prepare(targets) if targets is not self._targets else self._engine
+            assert engine is not None
+            x, tickets = self._pending.unpack([self._pending.rows.pop(id)], engine.layout, engine.ticket_size)
+            first = np.zeros(1, np.int64)
+            late = NO_LATE_LABELS._replace(x=x, tickets=tickets, before=first, slot=first, y=Y)
+            engine.run(x[:0], Y[:0], 1, late)
+
+    def _chunks(self, X: Any, y: Any) -> Iterator[tuple[Engine, np.ndarray, np.ndarray]]:
+        """A table to be learned, as floats, piece by piece. Bad input is refused before the first."""
+        Y, targets = read_labels(y, _count_rows(X), self._targets)
+        self._check_targets(Y.shape[1])
+        for start, piece in self._encoder.pieces(X, CHUNK_CELLS, learn=True):
+            yield self._prepare(targets), piece, Y[start : start + len(piece)]
+
+    def learn_many(self, X: Any, y: Any = None) -> None:
+        """Learn from the rows of an array or DataFrame. The model is the same as row by row."""
+        for engine, piece, Y in self._chunks(X, y):
+            engine.run(piece, Y, 1)
+
+    def predict_many(self, X: Any) -> np.ndarray:
+        """A prediction per row, or rows × targets if there are several."""
+        out = self._predict_outputs(X)[:, : len(self._targets or (None,))]
+        return out if out.shape[1] > 1 else out[:, 0]
+
+    def _predict_outputs(self, X: Any) -> np.ndarray:
+        out = np.full((_count_rows(X), self._outputs()), np.nan)
+        out[:, 0] = 0
+        for start, piece in self._encoder.pieces(X, CHUNK_CELLS):
+            if self._engine is not None:
+                out[start : start + len(piece)] = self._engine.predict(piece, out.shape[1])
+        return out
+
+    def _predict_and_learn(self, X: Any, y: Any, ids: Sequence[Any] | None = None) -> np.ndarray:
+        """Each row's outputs, from before it was learned. A row that has a label and a waiting id
+        only labels the earlier row, and repeats the outputs that were issued for that one."""
+        outs, start = [], 0
+        for engine, piece, Y in self._chunks(X, y):
+            if ids is None:
+                outs.append(engine.run(piece, Y, self._outputs())[0])
+                continue
+            own_ids, start = ids[start : start + len(piece)], start + len(piece)
+            is_label, late, slots = self._pending.plan(piece, Y, own_ids, engine.layout, engine.ticket_size)
+            out = np.empty((len(piece), self._outputs()))
+            out[~is_label] = engine.run(piece[~is_label], Y[~is_label], out.shape[1], late)[0]
+            out[is_label] = late.tickets[late.slot, : out.shape[1]]
+            self._pending.keep(late, slots)
+            outs.append(out)
+        return np.vstack(outs) if outs else np.empty((0, self._outputs()))
+
+    def counts(self) -> dict[str, int]:
+        """What has happened so far, summed over members: see docs/api.md."""
+        parts = self._engine.snapshot().values() if self._engine else ()
+        records = [part for part in parts if isinstance(part, np.ndarray) and part.dtype.names]
+        sums = {
+            name.removeprefix("n_"): sum(int(r[name].sum()) for r in records if name in (r.dtype.names or ()))
+            for name in COUNTS
+        }
+        return sums | {"pending": len(self._pending.rows), "pending_evicted": self._pending.evicted}
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the state's arrays."""
+        parts = self._engine.snapshot().values() if self._engine else ()
+        return sum(getattr(part, "nbytes", 0) for part in parts)
+
+    def set_params(self, **changes: Any) -> Self:
+        """Change settings before any learning. A member's setting is `member__name`."""
+        if self._engine is not None:
+            raise InputError("this model has learned, so its settings are fixed: use clone(...)")
+        vars(self).update(self.clone(**changes).get_params())
+        return self
+
+    def save(self, path: PathLike) -> None:
+        """Write the whole model, atomically, for `streamsim.load`."""
+        write_model(path, *self._saved())
+
+    def _saved(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        meta = self.describe() | {"metadata": self.metadata}
+        if (engine := self._engine) is None:
+            return meta, {}
+        meta |= {
+            "encoder": self._encoder.to_dict(),
+            "targets": self._targets,
+            "capacity": engine.layout.capacity,
+            "pending": list(self._pending.rows),
+            "pending_evicted": self._pending.evicted,
+        }
+        return meta, engine.snapshot() | self._pending.to_arrays(engine.layout, engine.ticket_size)
+
+    @classmethod
+    def _from_saved(cls, meta: dict[str, Any], arrays: Mapping[str, Any]) -> Self:
+        model = cls.from_description(meta)
+        model.metadata = copy.deepcopy(meta["metadata"])
+        if "encoder" in meta:
+            model._encoder = Encoder.from_dict(meta["encoder"])
+            engine = model._prepare(tuple(meta["targets"]) if meta["targets"] else None)
+            engine.restore(engine.layout._replace(capacity=meta["capacity"]), arrays)
+            model._pending.restore(meta["pending"], arrays)
+            model._pending.evicted = meta["pending_evicted"]
+        return model
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self)._from_saved, self._saved()
+
+
+def _count_rows(X: Any) -> int:
+    try:
+        return len(X)
+    except TypeError:
+        raise InputError(f"rows must form a 2-D array or a DataFrame, not {X!r:.60}") from None

@@ -1,0 +1,138 @@
+"""How a rule set changes: rules expand, and are removed or make way for others."""
+
+import numpy as np
+
+from streamsim._jit import kernel
+from streamsim.core.protocol import copy
+from streamsim.rules.leaves import rescale
+from streamsim.rules.splits import above_is_tighter, best_cut, side_offset, tally_block
+from streamsim.rules.state import COUNT, DEFAULT, RuleSet
+from streamsim.rules.trees import add_cut, cut_out, start_tree
+
+LONGEST_TALLY = 20_000  # rows; after these without an expansion, the cuts are chosen anew
+IDLE_ROWS_PER_RULE = 100
+
+
+@kernel
+def copy_rule(rules: RuleSet, source: int, slot: int) -> None:
+    """Copy all but the split statistics, which the copy starts anew."""
+    width = rules.scaling.shape[2]
+    rules.rules[slot] = rules.rules[source]
+    rules.rules[slot].buffered = rules.rules[slot].tallied = 0
+    for row in range(2):
+        copy(rules.scaling[source, row], rules.scaling[slot, row], width)
+        for target in range(rules.heads.shape[1]):
+            rules.heads[slot, target] = rules.heads[source, target]
+            copy(rules.weights[source, target, row], rules.weights[slot, target, row], width)
+
+
+@kernel
+def add_copy(rules: RuleSet, source: int) -> int:
+    slot = 0
+    while rules.rules[slot].used:
+        slot += 1
+    copy_rule(rules, source, slot)
+    rules.header[0].n_rules += 1
+    return slot
+
+
+@kernel
+def restart(rules: RuleSet, slot: int) -> None:
+    """Restart a rule's statistics. It keeps its predictor, which learns fast again."""
+    rule = rules.rules[slot]
+    tune = rules.header[0].tune
+    rule.age = rule.tallied = rule.signals = rule.signal_mean = rule.excess = 0.0
+    rule.buffered = rule.unchecked = 0
+    rule.scaled_rows = min(rule.scaled_rows, tune[10])
+    for head in rules.heads[slot]:
+        head.weight = min(head.weight, tune[11])
+        head.labels = min(head.labels, tune[12])
+
+
+@kernel
+def remove(rules: RuleSet, slot: int) -> None:
+    counts = rules.header[0]
+    cut_out(rules, slot)
+    rules.rules[slot].used = False
+    counts.n_rules -= 1
+    if counts.n_trees and rules.roots[0] < 0:  # a rule with no conditions left is the default rule
+        last = ~np.int64(rules.roots[0])
+        copy_rule(rules, last, DEFAULT)
+        cut_out(rules, last)
+        rules.rules[last].used = False
+        counts.n_rules -= 1
+
+
+@kernel
+def evict_idle_rule(rules: RuleSet) -> None:
+    """At the cap, a rule that the stream has left behind makes way for a later expansion."""
+    counts = rules.header[0]
+    idlest, since = DEFAULT, counts.rows - IDLE_ROWS_PER_RULE * counts.max_rules
+    for slot in range(1, len(rules.rules)):
+        if rules.rules[slot].used and rules.rules[slot].last_row < since:
+            idlest, since = slot, rules.rules[slot].last_row
+    if idlest != DEFAULT:
+        remove(rules, idlest)
+        counts.evictions += 1
+
+
+@kernel
+def take_side(rules: RuleSet, slot: int, parent: int, j: int, cut: int, is_above: bool) -> None:
+    """Fit a copy of the parent to one side of the parent's cut."""
+    share = rules.above[parent, 0, cut, COUNT, j] / rules.rules[parent].tallied
+    for target in range(rules.heads.shape[1]):
+        offset = side_offset(rules, parent, target, j, cut, is_above)
+        head = rules.heads[slot, target]
+        head.mean += offset
+        head.bias += offset * rules.header[0].residual_share * rules.header[0].tune[13]
+        head.averaged_bias += offset * rules.header[0].residual_share * rules.header[0].tune[13]
+    rules.rules[slot].rows *= share if is_above else 1 - share
+    restart(rules, slot)
+
+
+@kernel
+def expand(rules: RuleSet, slot: int, j: int, cut: int) -> None:
+    """Add a condition. The rule keeps its tighter side; the other is a new rule or is given up."""
+    keep_both = rules.header[0].keep_both
+    above, threshold = above_is_tighter(rules, slot, j, cut), rules.edges[slot, cut, j]
+    kept, other = slot, DEFAULT
+    if slot == DEFAULT:
+        kept = add_copy(rules, slot)
+        start_tree(rules, kept)
+    if keep_both:
+        other = add_copy(rules, slot)
+    add_cut(rules, kept, j, threshold, other if above else kept, kept if above else other)
+    # The parent's own slot goes last, since the sides are read from its statistics.
+    if keep_both:
+        take_side(rules, other, slot, j, cut, not above)
+    take_side(rules, kept, slot, j, cut, above)
+    if slot == DEFAULT:
+        take_side(rules, slot, slot, j, cut, not above)
+
+
+@kernel
+def try_to_expand(rules: RuleSet, slot: int) -> None:
+    settings, rule = rules.header[0], rules.rules[slot]
+    j, cut, first, second = best_cut(rules, slot)
+    bound = np.sqrt(np.log(1 / settings.delta) / (2 * rule.tallied))
+    is_sure = first - second > bound or bound < settings.tie
+    if is_sure and first * rule.tallied > settings.min_gain:
+        new_rules = int(slot == DEFAULT) + int(settings.keep_both)
+        if settings.n_rules + new_rules <= settings.max_rules and settings.n_nodes < len(rules.nodes):
+            expand(rules, slot, j, cut)
+        else:
+            evict_idle_rule(rules)
+    if rule.tallied > LONGEST_TALLY and bound < settings.tie:
+        rule.tallied = 0
+
+
+@kernel
+def digest_block(rules: RuleSet, slot: int) -> None:
+    rule = rules.rules[slot]
+    rescale(rules, slot)
+    rule.scaled_rows = min(rule.scaled_rows + rule.buffered, rules.header[0].tune[9])
+    tally_block(rules, slot)
+    rule.buffered = 0
+    if rule.unchecked >= rules.header[0].grace:
+        rule.unchecked = 0
+        try_to_expand(rules, slot)

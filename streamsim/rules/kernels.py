@@ -1,0 +1,165 @@
+"""AMRules row by row: a rule set's `predict` and `learn`, and the learner made of one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamsim._jit import inline, kernel
+from streamsim.core.protocol import KERNELS, Kernels, is_labeled
+from streamsim.core.scaler import Scaler, observe, scale
+from streamsim.core.simd import LANES, load, scratch, store
+from streamsim.rules.anomaly import is_anomaly
+from streamsim.rules.change import error_signal, follow_level, page_hinkley
+from streamsim.rules.growth import digest_block, remove, restart
+from streamsim.rules.leaves import (
+    leaf_prediction,
+    line_values,
+    note_errors,
+    recent_error,
+    rescale,
+    standardize,
+    train_leaf,
+    uses_line,
+)
+from streamsim.rules.state import BLOCK, DEFAULT, RuleSet
+from streamsim.rules.trees import firing_rules, oldest_covering_rule
+
+# A ticket's fields after the k predictions. From UNSHIFTED on: the k predictions without the level.
+SPREAD, SLOT, VERSION, UNSHIFTED = range(4)
+
+
+def rule_ticket_size(targets: int) -> int:
+    return 2 * targets + UNSHIFTED
+
+
+@inline
+def vote(rules: RuleSet, slot: int, target: int) -> float:
+    """A rule's weight in an unordered set."""
+    return 1 / (recent_error(rules.heads[slot, target]) + 1e-100)
+
+
+@kernel
+def unordered_prediction(rules: RuleSet, target: int, x: np.ndarray) -> float:
+    slots = scratch(rules.header[0].n_trees + 1, np.int64)
+    weighted = votes = 0.0
+    for slot in slots[: firing_rules(rules, x, slots)]:
+        weighted += vote(rules, slot, target) * leaf_prediction(rules, slot, target, x)
+        votes += vote(rules, slot, target)
+    return weighted / votes
+
+
+@inline
+def predict_rules(rules: RuleSet, x: np.ndarray, ticket: np.ndarray) -> None:
+    settings, k = rules.header[0], len(rules.levels)
+    slot = oldest_covering_rule(rules, x)
+    for target in range(k):
+        if settings.ordered:
+            value = leaf_prediction(rules, slot, target, x)
+        else:
+            value = unordered_prediction(rules, target, x)
+        ticket[k + UNSHIFTED + target] = value
+        ticket[target] = value + rules.levels[target].shift
+    ticket[k + SPREAD] = recent_error(rules.heads[slot, 0])
+    ticket[k + SLOT], ticket[k + VERSION] = slot, settings.version
+
+
+@inline
+def learn_rule(
+    rules: RuleSet, slot: int, x: np.ndarray, z: np.ndarray, y: np.ndarray, weight: float,
+    is_label: bool,
+) -> None:
+    settings, rule = rules.header[0], rules.rules[slot]
+    rule.last_row = settings.rows
+    norm = standardize(rules, slot, x, z)
+    if is_anomaly(rules, slot, x, norm):
+        settings.anomalies += 1
+        return
+
+    signal, known = 0.0, 0
+    for target in range(len(y)):
+        head, label = rules.heads[slot, target], y[target]
+        learned, averaged = line_values(rules, slot, target, z)
+        residual = label - averaged if head.weight > 0 else label * 0
+        rules.block_y[slot, target, rule.buffered] = label + settings.residual_share * (residual - label) if head.weight > 0 else np.nan
+        if np.isnan(label):
+            continue
+        if is_label:
+            signal += error_signal(head, label - (averaged if uses_line(head) else head.mean))
+            known += 1
+            note_errors(head, label, averaged)
+        train_leaf(rules, slot, target, z, norm, label, learned, weight)
+    if is_label and page_hinkley(rule, signal / known, settings.drift_threshold):
+        settings.alarms += 1
+        if slot == DEFAULT:
+            restart(rules, slot)
+        else:
+            remove(rules, slot)
+        return
+
+    for j in range(0, len(x), LANES):
+        store(rules.block_x, (slot, rule.buffered, j), load(x, j))
+    rules.block_y[slot, len(y), rule.buffered] = weight
+    rule.buffered += 1
+    rule.unchecked += 1
+    rule.rows += weight
+    rule.age += weight
+    if rule.buffered == BLOCK or rule.unchecked >= settings.grace:
+        digest_block(rules, slot)
+    elif rule.scaled_rows == 0 and rule.buffered % 4 == 0:  # a new model cannot wait for a block
+        rescale(rules, slot)
+
+
+@inline
+def learn_rules(
+    rules: RuleSet, x: np.ndarray, y: np.ndarray, weight: float, is_pseudo: bool, ticket: np.ndarray
+) -> None:
+    settings, k = rules.header[0], len(y)
+    is_label = settings.trust_pseudo_labels or not is_pseudo
+    settings.rows += 1
+    if is_label and settings.level_rate > 0:
+        for target in range(k):
+            if not np.isnan(y[target]) and rules.heads[int(ticket[k + SLOT]), target].weight > 0:
+                residual = y[target] - ticket[k + UNSHIFTED + target]
+                follow_level(rules.levels[target], residual, settings.level_rate, settings.tune[14], settings.tune[15])
+    z, slots = scratch(len(x), np.float32), scratch(settings.n_trees + 1, np.int64)
+    count, slots[0] = 1, ticket[k + SLOT]
+    if not settings.ordered or ticket[k + VERSION] != settings.version:
+        count = firing_rules(rules, x, slots)
+    for i in range(count):
+        if rules.rules[slots[i]].used:  # an earlier rule's expansion may have evicted it
+            learn_rule(rules, slots[i], x, z, y, weight, is_label)
+
+
+@inline
+def has_free_slots(rules: RuleSet) -> bool:
+    counts = rules.header[0]
+    return min(counts.n_rules + 2, counts.max_rules) < len(rules.rules)
+
+
+class AMRulesState(NamedTuple):
+    scaler: Scaler
+    rules: RuleSet
+
+
+def predict_amrules(state: AMRulesState, x: np.ndarray, ticket: np.ndarray) -> None:
+    scaled = scratch(state.scaler.known.shape[1], np.float32)
+    scale(state.scaler, x, scaled)
+    predict_rules(state.rules, scaled, ticket)
+
+
+def learn_amrules(
+    state: AMRulesState, x: np.ndarray, y: np.ndarray, weight: float, is_pseudo: bool,
+    ticket: np.ndarray,
+) -> bool:
+    if is_labeled(y):
+        scaled = scratch(state.scaler.known.shape[1], np.float32)
+        observe(state.scaler, x, scaled)
+        learn_rules(state.rules, scaled, y, weight, is_pseudo, ticket)
+    return False
+
+
+def amrules_has_room(state: AMRulesState) -> bool:
+    return has_free_slots(state.rules)
+
+
+KERNELS[AMRulesState] = Kernels(predict_amrules, learn_amrules, amrules_has_room)

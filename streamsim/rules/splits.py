@@ -1,0 +1,208 @@
+"""Split statistics: candidate cuts from a rule's first rows, and the merit of each.
+
+Rows are tallied a block at a time, for 16 inputs at once. Each tally is of the rows above a cut,
+so an input that was 0 or absent before it came has the right tallies already.
+"""
+
+import numpy as np
+
+from streamsim._jit import kernel
+from streamsim.core.simd import (
+    LANES,
+    bits,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    scratch,
+    splat,
+    store,
+    where,
+)
+from streamsim.rules.state import BLOCK, COUNT, CUTS, HIGHEST, LOWEST, SQUARES, SUM, RuleSet
+
+MIN_SIDE = 0.05
+
+
+@kernel
+def choose_edges(rules: RuleSet, slot: int) -> None:
+    """Start the statistics, with cuts at the quantiles of the rule's block."""
+    rows = rules.rules[slot].buffered
+    ordered = scratch((BLOCK, LANES), np.float32)
+    for j in range(0, rules.edges.shape[2], LANES):
+        for row in range(rows):  # an insertion sort of each lane
+            value = load(rules.block_x, (slot, row, j))
+            for place in range(row):
+                other = load(ordered, (place, 0))
+                store(ordered, (place, 0), minimum(value, other))
+                value = maximum(value, other)
+            store(ordered, (row, 0), value)
+        store(rules.edges, (slot, LOWEST, j), load(ordered, (0, 0)))
+        store(rules.edges, (slot, HIGHEST, j), load(ordered, (rows - 1, 0)))
+        for cut in range(CUTS):
+            place = cut * (rows - 1) // (CUTS - 1)
+            place = min(place, rows - 2)
+            edge = (load(ordered, (place, 0)) + load(ordered, (place + 1, 0))) * 0.5
+            store(rules.edges, (slot, cut, j), edge)
+            for target in range(rules.heads.shape[1]):
+                for tally in range(3):
+                    store(rules.above, (slot, target, cut, tally, j), splat(0.0))
+    for target in range(rules.heads.shape[1]):
+        head = rules.heads[slot, target]
+        head.split_origin = np.nan
+        head.split_unit = head.split_sum = head.split_squares = 0.0
+
+
+@kernel
+def move_cut(rules: RuleSet, slot: int, j: int, edge: float, all_above: bool) -> None:
+    """Give up an input's least useful cut for one that every row so far is on one side of."""
+    counts, weight = rules.above[slot, 0, :, COUNT, j], rules.rules[slot].tallied
+    spare, least = 0, np.inf
+    for cut in range(CUTS):
+        gap = np.float64(min(counts[cut], weight - counts[cut]))
+        for other in range(cut):
+            gap = min(gap, abs(counts[cut] - counts[other]))
+        if gap < least:
+            spare, least = cut, gap
+    rules.edges[slot, spare, j] = edge
+    for target in range(rules.heads.shape[1]):
+        head = rules.heads[slot, target]
+        rules.above[slot, target, spare, COUNT, j] = weight * all_above
+        rules.above[slot, target, spare, SUM, j] = head.split_sum * all_above
+        rules.above[slot, target, spare, SQUARES, j] = head.split_squares * all_above
+
+
+@kernel
+def follow_trends(rules: RuleSet, slot: int) -> None:
+    """Where the block lies beyond all earlier rows, cut between them: cuts never go stale."""
+    rows = rules.rules[slot].buffered
+    for j in range(0, rules.edges.shape[2], LANES):
+        low, high = load(rules.edges, (slot, LOWEST, j)), load(rules.edges, (slot, HIGHEST, j))
+        lowest, highest, beyond = low, high, splat(0.0)
+        for row in range(rows):
+            value = load(rules.block_x, (slot, row, j))
+            lowest, highest = minimum(value, lowest), maximum(value, highest)
+            beyond = where(value > high, beyond + 1.0, where(value < low, beyond - 1.0, beyond))
+        rising, falling = bits(beyond > rows / 4), bits(beyond < -rows / 4)
+        moved = rising | falling
+        while moved:
+            lane = lowest_bit(moved)
+            moved &= moved - 1
+            if rising >> lane & 1:
+                edge = np.float64(rules.edges[slot, HIGHEST, j + lane])
+            else:
+                edge = np.float64(rules.edges[slot, LOWEST, j + lane])
+                edge -= 1e-6 * abs(edge) + 1e-6
+            move_cut(rules, slot, j + lane, edge, not rising >> lane & 1)
+        store(rules.edges, (slot, LOWEST, j), lowest)
+        store(rules.edges, (slot, HIGHEST, j), highest)
+
+
+@kernel
+def block_terms(rules: RuleSet, slot: int, target: int, terms: np.ndarray) -> None:
+    """What each row of the block adds to a tally. An unknown value counts as a typical one."""
+    head, rows = rules.heads[slot, target], rules.rules[slot].buffered
+    values, weights = rules.block_y[slot, target], rules.block_y[slot, -1]
+    if head.split_unit == 0:  # keeps the float32 tallies near 1, whatever the target's units
+        known, sum_, low, high = 0, 0.0, np.inf, -np.inf
+        for value in values[:rows]:
+            if not np.isnan(value):
+                known, sum_ = known + 1, sum_ + value
+                low, high = min(low, value), max(high, value)
+        if known and np.isnan(head.split_origin):
+            head.split_origin = sum_ / known if high > low else low
+        peak = max(high - head.split_origin, head.split_origin - low)
+        head.split_unit = 1 / peak if peak > 1e-150 else 0.0
+    for row in range(rows):
+        value = (values[row] - head.split_origin) * head.split_unit
+        value = 0.0 if np.isnan(value) else min(max(value, -1e12), 1e12)
+        terms[COUNT, row] = weights[row]
+        terms[SUM, row] = weights[row] * value
+        terms[SQUARES, row] = weights[row] * value * value
+        head.split_sum += terms[SUM, row]
+        head.split_squares += terms[SQUARES, row]
+
+
+@kernel
+def tally_block(rules: RuleSet, slot: int) -> None:
+    rule = rules.rules[slot]
+    if rule.tallied == 0:
+        choose_edges(rules, slot)
+    else:
+        follow_trends(rules, slot)
+    terms = scratch((3, BLOCK), np.float32)
+    for target in range(rules.heads.shape[1]):
+        block_terms(rules, slot, target, terms)
+        for j in range(0, rules.edges.shape[2], LANES):
+            previous = count = sums = squares = splat(np.nan)
+            for cut in range(CUTS):
+                edge = load(rules.edges, (slot, cut, j))
+                if bits(edge != previous):  # discrete and sparse inputs repeat their edges
+                    count = sums = squares = splat(0.0)
+                    for row in range(rule.buffered):
+                        above = load(rules.block_x, (slot, row, j)) > edge
+                        count = where(above, count + terms[COUNT, row], count)
+                        sums = where(above, sums + terms[SUM, row], sums)
+                        squares = where(above, squares + terms[SQUARES, row], squares)
+                previous, tallies = edge, rules.above[slot, target, cut]
+                store(tallies, (COUNT, j), load(tallies, (COUNT, j)) + count)
+                store(tallies, (SUM, j), load(tallies, (SUM, j)) + sums)
+                store(tallies, (SQUARES, j), load(tallies, (SQUARES, j)) + squares)
+    for row in range(rule.buffered):
+        rule.tallied += rules.block_y[slot, -1, row]
+
+
+@kernel
+def best_cut(rules: RuleSet, slot: int) -> tuple[int, int, float, float]:
+    """The best input and cut, its merit, and the best merit on any other input.
+
+    A merit is the share of the variance that the cut explains, averaged over the targets.
+    """
+    n, targets = rules.rules[slot].tallied, rules.heads.shape[1]
+    merits, cuts = scratch(LANES, np.float32), scratch(LANES, np.float32)
+    best_input, best, first, second = 0, 0, 0.0, 0.0
+    for j in range(0, rules.edges.shape[2], LANES):
+        top, top_cut = splat(0.0), splat(0.0)
+        for cut in range(CUTS):
+            count, merit = load(rules.above, (slot, 0, cut, COUNT, j)), splat(0.0)
+            for target in range(targets):
+                head = rules.heads[slot, target]
+                spread = head.split_squares - head.split_sum**2 / n
+                if spread > 1e-6 * head.split_squares:
+                    gap = load(rules.above, (slot, target, cut, SUM, j)) - count * (head.split_sum / n)
+                    merit += gap * gap * (n / spread / targets)
+            merit /= count * (n - count)
+            wins = (merit > top) & (minimum(count, n - count) >= MIN_SIDE * n)
+            top, top_cut = where(wins, merit, top), where(wins, cut, top_cut)
+        store(merits, 0, top * load(rules.splittable, j))
+        store(cuts, 0, top_cut)
+        for lane in range(LANES):
+            second = max(second, min(first, merits[lane]))
+            if merits[lane] > first:
+                best_input, best, first = j + lane, int(cuts[lane]), np.float64(merits[lane])
+    return best_input, best, first, second
+
+
+@kernel
+def above_is_tighter(rules: RuleSet, slot: int, j: int, cut: int) -> bool:
+    """Whether the rows above a cut have a smaller variance than those below it."""
+    n, excess = rules.rules[slot].tallied, 0.0
+    for target in range(rules.heads.shape[1]):
+        head, above = rules.heads[slot, target], rules.above[slot, target, cut, :, j]
+        spread = head.split_squares / n - (head.split_sum / n) ** 2
+        count, sum_, squares = np.float64(above[COUNT]), above[SUM], above[SQUARES]
+        upper = squares / count - (sum_ / count) ** 2
+        lower = (head.split_squares - squares) / (n - count) - ((head.split_sum - sum_) / (n - count)) ** 2
+        if spread > 0:
+            excess += (upper - lower) / spread
+    return excess < 0
+
+
+@kernel
+def side_offset(rules: RuleSet, slot: int, target: int, j: int, cut: int, is_above: bool) -> float:
+    """How far the mean on one side of a cut lies from the mean of both, in the target's units."""
+    head, n = rules.heads[slot, target], rules.rules[slot].tallied
+    count = np.float64(rules.above[slot, target, cut, COUNT, j])
+    gap = rules.above[slot, target, cut, SUM, j] - count * head.split_sum / n
+    offset = gap / count if is_above else -gap / (n - count)
+    return offset / head.split_unit if head.split_unit > 0 else 0.0

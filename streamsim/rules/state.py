@@ -1,0 +1,122 @@
+"""The arrays of a rule set. A rule lives in a slot, the same in each array."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamsim.core.state import header, record, zeros
+
+DEFAULT = 0  # the default rule's slot
+BLOCK = 32  # rows that a rule collects before they enter its scaling and split statistics
+CUTS = 16  # candidate cuts per rule and input
+NODES_PER_RULE = 8
+
+f64, i64, i32 = np.float64, np.int64, np.int32
+
+SETTINGS = {
+    "grace": i64,
+    "delta": f64,
+    "tie": f64,
+    "min_gain": f64,
+    "residual_share": f64,
+    "keep_both": np.bool_,
+    "ordered": np.bool_,
+    "max_rules": i64,
+    "rate": f64,
+    "rate_decay": f64,
+    "averaging": f64,
+    "level_rate": f64,
+    "drift_threshold": f64,
+    "anomaly_threshold": f64,
+    "trust_pseudo_labels": np.bool_,
+}
+HEADER = record(
+    **SETTINGS,
+    n_rules=i64,
+    n_trees=i64,
+    n_nodes=i64,
+    version=i64,  # changes with the rules' conditions
+    rows=i64,
+    alarms=i64,
+    anomalies=i64,
+    evictions=i64,
+    tune=(f64, 16),
+)
+NODE = record(input=i32, threshold=np.float32, below=i32, above=i32, parent=i32, used=np.bool_)
+RULE = record(
+    used=np.bool_,
+    parent=i32,
+    last_row=i64,
+    rows=f64,  # learned, with its share of its ancestors'
+    age=f64,  # weight learned since it last expanded
+    scaled_rows=f64,  # weight behind its scaling
+    varying=f64,  # inputs that have a scale
+    buffered=i64,
+    unchecked=i64,  # rows since it last tried to expand
+    tallied=f64,  # weight in its split statistics
+    anomaly_run=i64,
+    signals=f64,  # Page-Hinkley
+    signal_mean=f64,
+    excess=f64,
+)
+# What a rule knows of one target.
+HEAD = record(
+    weight=f64,
+    mean=f64,
+    variance=f64,
+    bias=f64,
+    averaged_bias=f64,
+    labels=f64,
+    mean_error=f64,
+    linear_error=f64,
+    split_origin=f64,  # the split statistics hold (value - origin) × unit
+    split_unit=f64,
+    split_sum=f64,
+    split_squares=f64,
+    low=f64,
+    high=f64,
+)
+LEVEL = record(residual=f64, agreement=f64, energy=f64, shift=f64)
+
+CENTER, INVERSE_SD = range(2)
+LEARNED, AVERAGED = range(2)
+LOWEST, HIGHEST = CUTS, CUTS + 1  # rows of `edges` after the cuts
+COUNT, SUM, SQUARES = range(3)
+
+
+class RuleSet(NamedTuple):
+    header: np.ndarray
+    roots: np.ndarray
+    nodes: np.ndarray
+    rules: np.ndarray
+    heads: np.ndarray  # slot × target
+    levels: np.ndarray  # per target
+    splittable: np.ndarray  # per input, 1 or 0
+    scaling: np.ndarray  # slot × (CENTER, INVERSE_SD) × input
+    weights: np.ndarray  # slot × target × (LEARNED, AVERAGED) × input
+    block_x: np.ndarray  # slot × row × input
+    block_y: np.ndarray  # slot × (each target, then the row's weight) × row
+    edges: np.ndarray  # slot × (each cut, LOWEST, HIGHEST) × input
+    above: np.ndarray  # slot × target × cut × (COUNT, SUM, SQUARES) × input: rows above the cut
+
+
+def blank_rule_set(settings: dict[str, Any], capacity: int, width: int, targets: int) -> RuleSet:
+    most = settings["max_rules"]
+    slots = min(capacity, most) + 1
+    rules = zeros(slots, RULE)
+    rules["used"][DEFAULT] = True
+    return RuleSet(
+        header=header(HEADER, **settings),
+        roots=zeros(most, i32),
+        nodes=zeros(most * (1 if settings["keep_both"] else NODES_PER_RULE), NODE),
+        rules=rules,
+        heads=zeros((slots, targets), HEAD),
+        levels=zeros(targets, LEVEL),
+        splittable=np.ones(width, np.float32),
+        scaling=zeros((slots, 2, width)),
+        weights=zeros((slots, targets, 2, width)),
+        block_x=zeros((slots, BLOCK, width)),
+        block_y=zeros((slots, targets + 1, BLOCK), f64),
+        edges=zeros((slots, CUTS + 2, width)),
+        above=zeros((slots, targets, CUTS, 3, width)),
+    )
