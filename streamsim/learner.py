@@ -14,7 +14,7 @@ from streamsim.core.loop import NO_LATE_LABELS
 from streamsim.core.pending import Pending
 from streamsim.core.screen import blank_screen
 from streamsim.data.encoder import Encoder
-from streamsim.data.targets import Names, read_label, read_labels
+from streamsim.data.targets import Names, named, read_label, read_labels
 from streamsim.errors import InputError
 from streamsim.settings import Settings
 from streamsim.storage import PathLike, write_model
@@ -33,6 +33,7 @@ class Learner(Settings):
     """
 
     _several_targets: ClassVar[bool] = False
+    _uses_unlabeled: ClassVar[bool] = True  # if not, a combiner need not pass it such rows
     _first_capacity: ClassVar[int] = 16
 
     def __post_init__(self) -> None:
@@ -95,22 +96,25 @@ class Learner(Settings):
         prediction = engine.predict_row(engine.state, packed, engine.memo)
         if self._is_single or self._targets is None:
             return prediction
-        values = engine.memo[: len(self._targets)].copy()
-        return values if self._targets[0] == 0 else dict(zip(self._targets, values.tolist(), strict=True))
+        return named(engine.memo[: len(self._targets)], self._targets)
 
-    def learn_one(self, x: Any, y: Any = None, *, id: Hashable = None) -> None:
-        """Learn from a row. If it has an `id` and no label, `label` can supply one later."""
+    def _encode(self, x: Any, y: Any) -> tuple[Engine, bytes, bytes]:
+        """A row to be learned, as packed floats, and an engine that fits it."""
         targets = self._targets
-        if self._is_single and (y is None or isinstance(y, float | int)):
+        if self._is_single and (y is None or isinstance(y, (float, int))):
             packed_y = _pack_float(np.nan if y is None else y)
         else:
             Y, targets = read_label(y, targets)
             self._check_targets(Y.shape[1])
             packed_y = Y.tobytes()
-        hash(id)
         packed, engine = self._encoder.row(x, True), self._engine
         if engine is None or targets is not self._targets or engine.layout.columns is not self._encoder.columns:
             engine = self._prepare(targets)
+        return engine, packed, packed_y
+
+    def learn_one(self, x: Any, y: Any = None, *, id: Hashable = None) -> None:
+        """Learn from a row. If it has an `id` and no label, `label` can supply one later."""
+        engine, packed, packed_y = self._encode(x, y)
         while not engine.learn_row(engine.state, packed, packed_y, engine.memo):
             engine.grow()
         if id is not None and np.isnan(np.frombuffer(packed_y)).all():
@@ -134,7 +138,7 @@ class Learner(Settings):
 
     def _chunks(self, X: Any, y: Any) -> Iterator[tuple[Engine, np.ndarray, np.ndarray]]:
         """A table to be learned, as floats, piece by piece. Bad input is refused before the first."""
-        Y, targets = read_labels(y, _count_rows(X), self._targets)
+        Y, targets = read_labels(y, count_rows(X), self._targets)
         self._check_targets(Y.shape[1])
         for start, piece in self._encoder.pieces(X, CHUNK_CELLS, learn=True):
             yield self._prepare(targets), piece, Y[start : start + len(piece)]
@@ -150,7 +154,7 @@ class Learner(Settings):
         return out if out.shape[1] > 1 else out[:, 0]
 
     def _predict_outputs(self, X: Any) -> np.ndarray:
-        out = np.full((_count_rows(X), self._outputs()), np.nan)
+        out = np.full((count_rows(X), self._outputs()), np.nan)
         out[:, 0] = 0
         for start, piece in self._encoder.pieces(X, CHUNK_CELLS):
             if self._engine is not None:
@@ -176,12 +180,7 @@ class Learner(Settings):
 
     def counts(self) -> dict[str, int]:
         """What has happened so far, summed over members: see docs/api.md."""
-        parts = self._engine.snapshot().values() if self._engine else ()
-        records = [part for part in parts if isinstance(part, np.ndarray) and part.dtype.names]
-        sums = {
-            name.removeprefix("n_"): sum(int(r[name].sum()) for r in records if name in (r.dtype.names or ()))
-            for name in COUNTS
-        }
+        sums = {n.removeprefix("n_"): self._engine.count(n) if self._engine else 0 for n in COUNTS}
         return sums | {"pending": len(self._pending.rows), "pending_evicted": self._pending.evicted}
 
     @property
@@ -230,7 +229,7 @@ class Learner(Settings):
         return type(self)._from_saved, self._saved()
 
 
-def _count_rows(X: Any) -> int:
+def count_rows(X: Any) -> int:
     try:
         return len(X)
     except TypeError:

@@ -4,7 +4,7 @@ import copy
 from dataclasses import MISSING, dataclass, fields
 from typing import Any, Self
 
-from streamsim.errors import InputError
+from streamsim.errors import InputError, check_range
 from streamsim.storage import model_class
 
 
@@ -13,6 +13,7 @@ class Settings:
     """The dataclass fields of a subclass are its settings. One may be another learner."""
 
     def __post_init__(self) -> None:
+        check_range("seed", getattr(self, "seed", 0), 0, 2**32 - 1, whole=True)
         self._check()
 
     def _check(self) -> None:

@@ -34,10 +34,15 @@ class Engine:
     def _rebuild(self, layout: Layout) -> None:
         self.state, self.layout = self._blueprint._whole_state(layout), layout
         self.memo = np.zeros(self.ticket_size + len(layout.columns) + 1)
+        self._headers = [part for name, part in arrays(self.state) if name.endswith(".header")]
 
     def snapshot(self) -> dict[str, Any]:
         """The state's arrays, not copied."""
         return dict(arrays(self.state))
+
+    def count(self, field: str) -> int:
+        """The sum of a field over all the headers that have it."""
+        return sum(sum(part[field].ravel().tolist()) for part in self._headers if field in part.dtype.names)
 
     def restore(self, layout: Layout, snapshot: Mapping[str, Any]) -> None:
         """Take this layout, and the values of a snapshot that is no larger."""

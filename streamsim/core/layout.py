@@ -23,6 +23,12 @@ class Layout(NamedTuple):
         missing = self.blank_row()[X.shape[1] :]
         return np.hstack([X, np.tile(missing, (len(X), 1))]) if len(missing) else X
 
+    def unpack(self, rows: Sequence[bytes]) -> np.ndarray:
+        """Like `widen`, for rows of packed floats that may each have a width of their own."""
+        blank = self.blank_row().tobytes()
+        joined = bytearray().join(row + blank[len(row) :] for row in rows)
+        return np.frombuffer(joined).reshape(len(rows), len(self.columns))
+
     def select(self, indices: Sequence[int]) -> "Layout":
         return self._replace(columns=tuple(self.columns[j] for j in indices))
 

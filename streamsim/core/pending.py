@@ -38,14 +38,10 @@ class Pending:
         self, kept: Sequence[tuple[bytes, bytes]], layout: Layout, ticket_size: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """Kept rows and their tickets as arrays, in today's layout."""
-        blank = layout.blank_row().tobytes()
         no_ticket = np.full(ticket_size, np.nan).tobytes()  # for those of before the first label
-        x = b"".join(row + blank[len(row) :] for row, _ in kept)
-        tickets = b"".join(t if len(t) == len(no_ticket) else no_ticket for _, t in kept)
-        return (
-            np.frombuffer(x).reshape(len(kept), len(layout.columns)).copy(),
-            np.frombuffer(tickets).reshape(len(kept), ticket_size).copy(),
-        )
+        tickets = bytearray().join(t if len(t) == len(no_ticket) else no_ticket for _, t in kept)
+        x = layout.unpack([row for row, _ in kept])
+        return x, np.frombuffer(tickets).reshape(len(kept), ticket_size)
 
     def to_arrays(self, layout: Layout, ticket_size: int) -> dict[str, np.ndarray]:
         x, tickets = self.unpack(list(self.rows.values()), layout, ticket_size)

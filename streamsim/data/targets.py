@@ -54,3 +54,10 @@ def _floats(y: Any) -> np.ndarray:
         return values.astype(np.float64, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"the target must be a number, or None if unknown: {error}") from None
+
+
+def named(values: np.ndarray, names: Names) -> Any:
+    """One row's targets as users gave them: a float, a dict, or an array if they have no names."""
+    if len(names) == 1:
+        return float(values[0])
+    return values.copy() if names[0] == 0 else dict(zip(names, values.tolist(), strict=True))

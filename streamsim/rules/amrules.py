@@ -48,6 +48,7 @@ class AMRules(Learner):
     tune: Any = (0.1, 2000, 8, 10, 1.0, 5, 1, 16, 2, 512, 32, 16, 100, 1, 0.998, 0.1)
 
     _several_targets: ClassVar[bool] = True
+    _uses_unlabeled: ClassVar[bool] = False
 
     @classmethod
     def published(cls, **changes: Any) -> Self:

@@ -1,0 +1,127 @@
+"""Errors of a stream's predictions, in total and by window, in bounded memory."""
+
+from typing import Any
+
+import numpy as np
+
+from streamsim._jit import entry, specialize
+from streamsim.core.protocol import is_labeled
+
+METRICS = ("mre", "mpaue", "mae", "rmse", "mape", "r2")
+FIRST_WINDOW, MOST_WINDOWS = 100, 200
+
+# The sums that are kept per window and target.
+(
+    SCORED, ABSOLUTE, SQUARED, NON_ZERO, RELATIVE, LABELS, LABEL_SQUARES,
+    UNLABELED, ACCEPTED, COVERED, WIDTH, OVERSHOOT, Y_MAX,
+) = range(13)  # fmt: skip
+LOW, HIGH = 2, 3  # where an interval stands in a row of outputs
+
+
+@entry
+def _add_rows(
+    sums: np.ndarray,
+    origins: np.ndarray,
+    window: int,
+    position: int,
+    Y: np.ndarray,
+    seen: np.ndarray,
+    out: np.ndarray,
+    pseudo_labeled: np.ndarray,
+) -> None:
+    has_intervals = out.shape[1] > Y.shape[1]
+    for target in range(Y.shape[1]):
+        index, left = position // window, window - position % window
+        for row in range(len(Y)):
+            if left == 0:
+                index, left = index + 1, window
+            left -= 1
+            y, total = Y[row, target], sums[index, target]
+            total[UNLABELED] += not is_labeled(seen[row])
+            total[ACCEPTED] += pseudo_labeled[row]
+            if not np.isfinite(y):
+                continue
+            if np.isnan(origins[target]):  # so that a target near 1e9 keeps its variance
+                origins[target] = y
+            error = abs(y - out[row, target])
+            total[SCORED] += 1
+            total[ABSOLUTE] += error
+            total[SQUARED] += error**2
+            total[NON_ZERO] += y != 0
+            total[RELATIVE] += error / abs(y) if y != 0 else 0.0
+            total[LABELS] += y - origins[target]
+            total[LABEL_SQUARES] += (y - origins[target]) ** 2
+            total[Y_MAX] = max(total[Y_MAX], abs(y))
+            if has_intervals:
+                overshoot = max(out[row, LOW] - y, y - out[row, HIGH], 0.0)
+                total[COVERED] += overshoot == 0
+                total[WIDTH] += out[row, HIGH] - out[row, LOW]
+                total[OVERSHOOT] += overshoot
+
+
+def _merge(sums: np.ndarray, axis: int) -> np.ndarray:
+    merged = sums.sum(axis=axis)
+    merged[..., Y_MAX] = sums[..., Y_MAX].max(axis=axis, initial=0)
+    return merged
+
+
+class Scoreboard:
+    """With no `window`, windows start at 100 rows and double so that there are at most 200."""
+
+    _add: Any = None
+
+    def __init__(self, targets: int, window: int | None = None, coverage: float | None = None) -> None:
+        self.window, self._can_merge, self._coverage = window or FIRST_WINDOW, not window, coverage
+        self.rows, self.targets = 0, targets
+        self._sums = np.zeros((0, targets, Y_MAX + 1))
+        self._origins = np.full(targets, np.nan)
+
+    def add(self, Y: np.ndarray, seen: np.ndarray, out: np.ndarray, pseudo: np.ndarray) -> None:
+        """Score rows, given their true labels, the labels that the learner saw, and its outputs."""
+        start, self.rows = self.rows, self.rows + len(Y)
+        while self._can_merge and self.rows > MOST_WINDOWS * self.window:
+            self._extend(len(self._sums) + len(self._sums) % 2)
+            self._sums = _merge(self._sums.reshape(-1, 2, *self._sums.shape[1:]), axis=1)
+            self.window *= 2
+        self._extend(-(-self.rows // self.window))
+        arguments = self._sums, self._origins, self.window, start, Y, seen, out, pseudo
+        if Scoreboard._add is None:
+            Scoreboard._add = specialize(_add_rows, *arguments)
+        Scoreboard._add(*arguments)
+
+    def _extend(self, windows: int) -> None:
+        if windows > len(self._sums):
+            more = np.zeros((windows - len(self._sums), *self._sums.shape[1:]))
+            self._sums = np.concatenate([self._sums, more])
+
+    def _metrics(self, sums: np.ndarray, y_max: np.ndarray) -> dict[str, np.ndarray]:
+        s = sums.T
+        with np.errstate(all="ignore"):
+            mae, variation = s[ABSOLUTE] / s[SCORED], s[LABEL_SQUARES] - s[LABELS] ** 2 / s[SCORED]
+            metrics = {
+                "mre": mae / np.where(y_max > 0, y_max, np.nan),
+                "mpaue": 100 * s[ACCEPTED] / np.maximum(s[UNLABELED], 1),
+                "mae": mae,
+                "rmse": np.sqrt(s[SQUARED] / s[SCORED]),
+                "mape": s[RELATIVE] / s[NON_ZERO],
+                "r2": 1 - s[SQUARED] / np.where(variation > 0, variation, np.nan),
+            }
+            if self._coverage is not None:
+                penalty = 2 / (1 - self._coverage) * s[OVERSHOOT]
+                metrics["coverage"] = s[COVERED] / s[SCORED]
+                metrics["width"] = s[WIDTH] / s[SCORED]
+                metrics["interval_score"] = (s[WIDTH] + penalty) / s[SCORED]
+        return metrics
+
+    def by_target(self) -> dict[str, np.ndarray]:
+        sums = _merge(self._sums, axis=0)
+        return self._metrics(sums, sums[:, Y_MAX])
+
+    def totals(self) -> dict[str, float]:
+        """Each metric, averaged over the targets."""
+        return {name: sum(v.tolist()) / len(v) for name, v in self.by_target().items()}
+
+    def by_window(self) -> dict[str, np.ndarray]:
+        """As `totals`, per window. MRE keeps the whole stream's largest label as its divisor."""
+        y_max = _merge(self._sums, axis=0)[:, Y_MAX, None]
+        return {name: v.mean(axis=0) for name, v in self._metrics(self._sums, y_max).items()}

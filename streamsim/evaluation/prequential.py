@@ -1,0 +1,104 @@
+"""The simulator: hide labels, test then train, and score."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from streamsim.errors import InputError, check_range
+from streamsim.evaluation.delays import Delays
+from streamsim.evaluation.masks import LabelMask, warmup_rows
+from streamsim.evaluation.metrics import HIGH, LOW, Scoreboard
+from streamsim.evaluation.streams import is_chunk, stream_pieces
+from streamsim.foreign import as_learner
+from streamsim.learner import count_rows
+
+
+@dataclass(frozen=True)
+class Result:
+    """What `prequential` measured. Warm-up rows, and rows whose y is NaN, are not scored."""
+
+    metrics: dict[str, float]  # mre, mpaue, mae, rmse, mape, r2; averaged over several targets
+    rows: int
+    counts: dict[str, int]  # the model's `counts()`, with the labels that it set aside
+    predictions: np.ndarray | None = field(repr=False)  # one per row, from before it was learned
+    intervals: np.ndarray | None = field(repr=False)  # rows × (low, high), from `Conformal`
+    _board: Scoreboard = field(repr=False)
+    _targets: tuple[Hashable, ...] = field(repr=False)
+
+    @property
+    def windows(self) -> pd.DataFrame:
+        """The metrics of consecutive windows, indexed by the row at which each ends."""
+        board, table = self._board, pd.DataFrame(self._board.by_window())
+        ends = np.minimum(np.arange(1, len(table) + 1) * board.window, board.rows)
+        return table.set_axis(pd.Index(self.rows - board.rows + ends, name="row"))
+
+    @property
+    def by_target(self) -> pd.DataFrame:
+        return pd.DataFrame(self._board.by_target(), index=list(self._targets))
+
+
+def prequential(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    unlabeled: float = 0.0,
+    warmup: float = 0.0,
+    delay: Any = 0,
+    burst: float | None = None,
+    seed: int = 0,
+    window: int | None = None,
+    keep_predictions: bool = True,
+) -> Result:
+    """Predict each row, score the prediction, then learn the row. This trains `model`.
+
+    Args:
+        model: A learner of this package, or any object with `learn_one` and `predict_one`.
+        X: An array or DataFrame. With no `y`, any iterable of (x, y) rows or chunks.
+        y: The true labels. A row whose label is NaN is unlabeled and is not scored.
+        unlabeled: The probability that a row after the warm-up has its label hidden.
+        warmup: The first rows, which keep their labels and are not scored: a share, or a count.
+        delay: How many more rows are predicted before a label arrives; one number, or one a row.
+        burst: The mean length of a run of hidden labels. By default rows are independent.
+        seed: Fixes which labels are hidden.
+        window: Rows per window of `Result.windows`. By default there are at most 200 windows.
+        keep_predictions: With False, memory stays flat however long the stream is.
+    """
+    learner = as_learner(model)
+    length = None if y is None else count_rows(X)
+    warm = warmup_rows(warmup, len(X) if y is None and _is_list_of_rows(X) else length)
+    mask, delays = LabelMask(unlabeled, warm, seed, burst), Delays(delay, length)
+    if window is not None:
+        check_range("window", window, 1, whole=True)
+
+    rows, board, kept = 0, None, []
+    for engine, piece, Y in stream_pieces(learner, X) if y is None else learner._chunks(X, y):
+        out, pseudo_labeled, seen = delays.run(engine, piece, mask.apply(Y), learner._outputs())
+        if board is None or board.targets != Y.shape[1]:  # the first label tells how many
+            board = Scoreboard(Y.shape[1], window, getattr(learner, "coverage", None))
+            kept = [np.zeros((len(earlier), out.shape[1])) for earlier in kept]
+        scored = slice(max(warm - rows, 0), None)
+        board.add(Y[scored], seen[scored], out[scored], pseudo_labeled[scored])
+        rows += len(piece)
+        if keep_predictions:
+            kept.append(out)
+    if board is None:
+        raise InputError("the stream has no rows")
+    delays.finish(engine)
+
+    predictions = intervals = None
+    if keep_predictions:
+        out = np.concatenate(kept) if len(kept) > 1 else kept[0]
+        predictions = out[:, 0] if board.targets == 1 else out
+        intervals = out[:, LOW : HIGH + 1] if out.shape[1] > board.targets else None
+    targets = engine.layout.targets
+    return Result(board.totals(), rows, learner.counts(), predictions, intervals, board, targets)
+
+
+def _is_list_of_rows(stream: Any) -> bool:
+    return isinstance(stream, list | tuple) and all(
+        isinstance(item, tuple | list) and item and not is_chunk(item[0]) for item in stream
+    )

@@ -1,0 +1,65 @@
+"""A DataFrame as a table in the terminal, CSV, Markdown or LaTeX. The index is not shown."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from streamsim.report.text import for_latex, for_markdown, for_spreadsheet, printable
+from streamsim.storage import atomic_write
+
+
+def _cell(value: Any) -> str:
+    if pd.isna(value):
+        return "-"
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def _lines(table: pd.DataFrame, escape: Callable[[Any], str]) -> list[list[str]]:
+    rows = [table.columns, *table.itertuples(index=False)]
+    return [[escape(_cell(value)) for value in row] for row in rows]
+
+
+def as_text(table: pd.DataFrame, title: str = "") -> str:
+    """Aligned plain text. No cell is ever cut or wrapped."""
+    lines = _lines(table, printable)
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    aligned = [
+        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])])
+        for line in lines
+    ]
+    return "\n".join([printable(title), *aligned] if title else aligned) + "\n"
+
+
+def as_markdown(table: pd.DataFrame) -> str:
+    lines = _lines(table, for_markdown)
+    lines.insert(1, ["---"] + ["--:"] * (table.shape[1] - 1))
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def as_latex(table: pd.DataFrame) -> str:
+    head, *body = (" & ".join(line) + r" \\" for line in _lines(table, for_latex))
+    begin = r"\begin{tabular}{l" + "r" * (table.shape[1] - 1) + "}"
+    return "\n".join([begin, r"\hline", head, r"\hline", *body, r"\hline", "\\end{tabular}\n"])
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    """Numbers keep all their digits."""
+    safe = table.apply(lambda c: c if c.dtype.kind in "fiubM" else c.map(for_spreadsheet))
+    names = [for_spreadsheet(str(name)) for name in table.columns]
+    return safe.to_csv(index=False, header=names, lineterminator="\n")
+
+
+def write_text(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_write(path) as file:
+        file.write(text.encode())
+
+
+def write_table(folder: Path, name: str, shown: pd.DataFrame, full: pd.DataFrame | None = None) -> None:
+    """`shown` as Markdown and LaTeX; as CSV, the `full` numbers behind it if they are given."""
+    write_text(folder / f"{name}.md", as_markdown(shown))
+    write_text(folder / f"{name}.tex", as_latex(shown))
+    write_text(folder / f"{name}.csv", as_csv(shown if full is None else full))

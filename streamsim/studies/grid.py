@@ -1,0 +1,202 @@
+"""The co-training study of Sousa and Gama: every p, overlap and threshold, over several runs."""
+
+import copy
+import hashlib
+import pickle
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamsim.combine.cotraining import CoTraining
+from streamsim.core.engine import Engine
+from streamsim.core.layout import Layout
+from streamsim.data.encoder import Encoder
+from streamsim.data.targets import read_labels
+from streamsim.errors import InputError, check_choice, check_range
+from streamsim.evaluation.masks import LabelMask, warmup_rows
+from streamsim.evaluation.metrics import Scoreboard
+from streamsim.foreign import as_learner
+from streamsim.learner import Learner, count_rows
+from streamsim.report.figures import FORMATS
+from streamsim.report.grid import GridResult, write_figures, write_tables
+from streamsim.rules.amrules import AMRules
+from streamsim.storage import PathLike
+from streamsim.studies import defaults
+from streamsim.studies.inputs import named_tables
+from streamsim.studies.runner import Job, run_study
+from streamsim.studies.store import Rows, fingerprint, own_folder
+
+
+class Stream(NamedTuple):
+    name: str
+    layout: Layout
+    X: np.ndarray
+    Y: np.ndarray
+    warmup: int
+
+
+@dataclass(frozen=True)
+class Run:
+    """What the cells of one run share: their masks, views and order of rows."""
+
+    number: int
+    seed: int
+    unlabeled: Sequence[float]
+    shuffle: bool
+
+
+def _after_warmup(
+    model: Learner, stream: Stream, run: Run, thresholds: Sequence[float | None]
+) -> Iterator[tuple[float, float | None, dict[str, float]]]:
+    """Train the warm-up once, and go on from it for each p and threshold."""
+    X, Y, warm = stream.X, stream.Y, stream.warmup
+    if run.shuffle:
+        order = np.random.default_rng([run.seed, 1]).permutation(len(X))
+        X, Y = X[order], Y[order]
+    engine = Engine(model, stream.layout)
+    engine.run(X[:warm], Y[:warm], 1)
+    warmed = copy.deepcopy(engine.snapshot())
+    for p in run.unlabeled:
+        seen = LabelMask(p, warm, run.seed).apply(Y)[warm:]
+        for threshold in thresholds:
+            engine.restore(engine.layout, warmed)
+            if threshold is not None:
+                engine.state.inner.header["threshold"] = threshold
+            board = Scoreboard(Y.shape[1], window=len(Y))
+            board.add(Y[warm:], seen, *engine.run(X[warm:], seen, Y.shape[1]))
+            yield p, threshold, board.totals() | {"set_aside": engine.count("set_aside")}
+
+
+def _job(stream: Stream, learner: Any, run: Run, overlap: float | None, thresholds: Any) -> Rows:
+    """One run at one overlap, or with no overlap that of the supervised learner on all inputs."""
+    reseeded = isinstance(learner, Learner) and "seed" in learner.get_params()
+    base = learner.clone(seed=run.seed) if reseeded else copy.deepcopy(learner)
+    model = as_learner(base) if overlap is None else CoTraining(base, overlap, seed=run.seed)
+    return [
+        {"data": stream.name, "unlabeled": p, "overlap": overlap, "threshold": s, "run": run.number}
+        | scores
+        for p, s, scores in _after_warmup(model, stream, run, thresholds)
+    ]
+
+
+def _values(name: str, values: Any, high: float) -> list[float]:
+    values = [values] if np.isscalar(values) else list(values)
+    if not values:
+        raise InputError(f"{name} needs at least one value")
+    for value in values:
+        check_range(name, value, 0, high)
+    return sorted({float(value) for value in values})
+
+
+def _stream(name: str, X: Any, y: Any, warmup: float, pair: CoTraining) -> Stream:
+    try:
+        Y, targets = read_labels(y, count_rows(X), None)
+        encoder, warm = Encoder(), warmup_rows(warmup, len(Y))
+        X = encoder.table(X, learn=True)
+        if not np.isfinite(Y[warm:]).any():
+            raise InputError(f"none of its {len(Y)} rows is labeled and after the warm-up")
+        pair._check_inputs(len({column.source for column in encoder.columns}))
+        pair._check_targets(Y.shape[1])
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    return Stream(name, Layout(encoder.columns, targets or (None,)), X, Y, warm)
+
+
+def _identity(learner: Any) -> Any:
+    """Plain data that differs whenever the learner's settings do."""
+    if isinstance(learner, Learner):
+        params = {name: _identity(value) for name, value in learner.get_params().items()}
+        return {"class": type(learner).__name__, "params": params}
+    if hasattr(learner, "learn_one"):
+        return f"{type(learner).__name__} {hashlib.sha256(pickle.dumps(learner)).hexdigest()[:16]}"
+    return learner.item() if isinstance(learner, np.generic) else learner
+
+
+def grid(
+    data: Any = defaults.DATA,
+    *,
+    unlabeled: Sequence[float] | float = defaults.UNLABELED,
+    overlap: Sequence[float] | float = defaults.OVERLAP,
+    threshold: Sequence[float] | float = defaults.THRESHOLD,
+    runs: int = defaults.RUNS,
+    warmup: float = defaults.WARMUP,
+    learner: Any = None,
+    metric: str = "mre",
+    shuffle: bool = False,
+    seed: int = 0,
+    out: PathLike | None = None,
+    under: PathLike | None = None,
+    figures: str | None = "png",
+    jobs: int | None = None,
+    executor: Any = None,
+    progress: bool = False,
+) -> GridResult:
+    """Run co-training at every p, overlap and threshold, and tabulate what unlabeled rows give.
+
+    Args:
+        data: A file, a generator's or data set's name, an (X, y) pair, or a list or dict of these.
+        unlabeled: The probabilities p that a label is hidden.
+        overlap: The shares of the inputs that both views get.
+        threshold: The gates s. The reference, s = 0, is always run.
+        runs: Repeats. Run r takes `seed + r` for its mask, views and learner.
+        warmup: The first rows, all labeled and not scored: a share, or a count.
+        learner: The base learner; by default `AMRules.published()`.
+        metric: The error that the tables compare: mre, mae, rmse, mape or r2 (as 1 − R²).
+        shuffle: Shuffle the rows anew for each run.
+        out: A folder for results, tables and figures. The same call resumes in it.
+        under: With no `out`, a folder in which to make one that is named after the settings.
+        figures: png, svg or pdf; None draws none.
+        jobs: Threads; by default one a core.
+        executor: A Dask client or a `concurrent.futures` executor, in place of threads.
+        progress: Show progress on stderr.
+    """
+    ps, overlaps = _values("unlabeled", unlabeled, 1), _values("overlap", overlap, 1)
+    thresholds = sorted({0.0, *_values("threshold", threshold, 1e300)})
+    if len(thresholds) == 1:
+        raise InputError("threshold needs a value above 0: the reference, 0, is always run")
+    check_range("runs", runs, 1, 10_000, whole=True)
+    check_range("seed", seed, 0, 2**31, whole=True)
+    check_choice("metric", metric, defaults.ERROR_METRICS)
+    check_choice("figures", figures, (*FORMATS, None))
+    learner = AMRules.published() if learner is None else learner
+    pair = CoTraining(learner)
+    streams = {n: _stream(n, X, y, warmup, pair) for n, (X, y) in named_tables(data).items()}
+
+    settings = {
+        "data": {name: fingerprint(stream.X, stream.Y) for name, stream in streams.items()},
+        "unlabeled": ps,
+        "overlap": overlaps,
+        "threshold": thresholds,
+        "runs": int(runs),
+        "warmup": float(warmup),
+        "shuffle": bool(shuffle),
+        "seed": int(seed),
+    }
+    folder = None
+    if out is not None or under is not None:
+        settings["learner"] = _identity(learner)
+        folder = Path(out) if out is not None else own_folder(Path(under or ""), "grid", settings)
+    work = [
+        Job(
+            f"{name} run {r} overlap {share}",
+            _job,
+            name,
+            (learner, Run(r, seed + r, ps, shuffle), share, [None] if share is None else thresholds),
+            cost=len(stream.X) * (30 + stream.X.shape[1]) * (0.5 if share is None else len(thresholds)),
+        )
+        for name, stream in streams.items()
+        for r in range(runs)
+        for share in (None, *overlaps)
+    ]
+    rows = run_study(
+        "grid", settings, work, streams, out=folder, threads=jobs, executor=executor, progress=progress
+    )
+    result = GridResult.from_rows(rows, list(streams), metric, folder)
+    if folder is not None:
+        write_tables(result, folder)
+        if figures is not None:
+            write_figures(result, folder, figures, progress)
+    return result

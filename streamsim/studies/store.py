@@ -1,0 +1,117 @@
+"""A study's folder: what was asked for, and each job's results from the moment it finished."""
+
+import hashlib
+import json
+import os
+import platform
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock, Timeout
+
+from streamsim import __version__
+from streamsim.errors import InputError
+from streamsim.storage import atomic_write
+
+VERSION = 1
+STUDY, JOBS = "study.json", "jobs.jsonl"
+WRITTEN = (JOBS, "runs.csv", "supervised.csv", "tables", "figures")
+
+Rows = list[dict[str, Any]]
+
+
+def fingerprint(*tables: Any) -> str:
+    """A short hash of the values of some arrays or DataFrames."""
+    digest = hashlib.sha256()
+    for table in tables:
+        if not isinstance(table, np.ndarray):
+            table = pd.util.hash_pandas_object(table, index=False).to_numpy()
+        digest.update(str(table.shape).encode())
+        digest.update(np.ascontiguousarray(table).data)
+    return digest.hexdigest()[:16]
+
+
+def own_folder(parent: Path, kind: str, settings: Mapping[str, Any]) -> Path:
+    """A folder named after the settings, so the same study resumes and no other meets it."""
+    text = json.dumps([settings, __version__], sort_keys=True)
+    return parent / f"{kind}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
+
+def read_study(folder: Path) -> dict[str, Any]:
+    """The folder's `kind`, `settings` and `versions`."""
+    try:
+        study = json.loads((folder / STUDY).read_bytes())
+        is_newer = study["version"] > VERSION
+    except (OSError, ValueError, LookupError, TypeError):
+        raise InputError(f"{folder} holds no study: its {STUDY} is missing or damaged") from None
+    if is_newer:
+        raise InputError(f"{folder} was written by a newer streamsim: upgrade")
+    return study
+
+
+def read_jobs(folder: Path) -> dict[str, Rows]:
+    """The finished jobs' rows, by key. A line cut short by a crash is a job still to do."""
+    jobs = {}
+    for line in (folder / JOBS).read_bytes().splitlines() if (folder / JOBS).exists() else ():
+        try:
+            job = json.loads(line)
+            jobs[job["key"]] = job["rows"]
+        except (ValueError, LookupError, TypeError):
+            continue
+    return jobs
+
+
+def _claim(folder: Path, kind: str, settings: Mapping[str, Any]) -> None:
+    if not (folder / STUDY).exists():
+        if taken := [name for name in WRITTEN if (folder / name).exists()]:
+            raise InputError(f"{folder / taken[0]} would be overwritten: name another folder")
+        versions = {name: version(name) for name in ("numba", "numpy", "pandas")}
+        versions = {"streamsim": __version__, "python": platform.python_version(), **versions}
+        study = {"version": VERSION, "kind": kind, "settings": settings, "versions": versions}
+        with atomic_write(folder / STUDY) as file:
+            file.write(json.dumps(study, indent=1).encode() + b"\n")
+        return
+    study = read_study(folder)
+    old = {"kind": study["kind"], **study["settings"]}
+    new = json.loads(json.dumps({"kind": kind, **settings}))
+    if changed := [name for name in new | old if old.get(name) != new.get(name)]:
+        raise InputError(
+            f"{folder} holds a study that differs in {', '.join(changed)}: "
+            "name another folder, or remove this one"
+        )
+
+
+@contextmanager
+def open_store(
+    folder: Path | None, kind: str, settings: Mapping[str, Any], keys: list[str]
+) -> Iterator[tuple[dict[str, Rows], Callable[[str, Rows], None]]]:
+    """The results so far, and a function that adds a job's. With no folder they stay in memory."""
+    if folder is None:
+        results: dict[str, Rows] = {}
+        yield results, results.__setitem__
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"another study is running in {folder}: wait, or name another") from None
+    with lock:
+        _claim(folder, kind, settings)
+        results, begun_by = read_jobs(folder), read_study(folder)["versions"]["streamsim"]
+        if begun_by != __version__ and not results.keys() >= set(keys):
+            raise InputError(f"{folder} was begun by streamsim {begun_by}: name another folder")
+        with open(folder / JOBS, "ab") as file:
+
+            def add(key: str, rows: Rows) -> None:
+                # The line end goes first, to close whatever a crash left unfinished.
+                file.write(b"\n" + json.dumps({"key": key, "rows": rows}).encode())
+                file.flush()
+                results[key] = rows
+
+            yield results, add
+            os.fsync(file.fileno())
