@@ -45,7 +45,7 @@ class AMRules(Learner):
     anomaly_threshold: float = -0.75
     trust_pseudo_labels: bool = False
     seed: int = 0
-    tune: Any = (0.1, 2000, 8, 10, 1.0, 5, 1, 16, 2, 512, 32, 16, 100, 1, 0.998, 0.1)
+    tune: Any = (0.1, 2000, 8, 10, 1.0, 5, 1, 16, 2, 512, 32, 16, 100, 1, 0.998, 0.1, 15, 30)
 
     _several_targets: ClassVar[bool] = True
     _uses_unlabeled: ClassVar[bool] = False

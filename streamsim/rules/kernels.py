@@ -95,6 +95,8 @@ def learn_rule(
         else:
             remove(rules, slot)
         return
+    if rule.excess > settings.tune[16]:
+        rule.age = min(rule.age, settings.tune[17])
 
     for j in range(0, len(x), LANES):
         store(rules.block_x, (slot, rule.buffered, j), load(x, j))

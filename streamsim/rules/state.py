@@ -40,7 +40,7 @@ HEADER = record(
     alarms=i64,
     anomalies=i64,
     evictions=i64,
-    tune=(f64, 16),
+    tune=(f64, 18),
 )
 NODE = record(input=i32, threshold=np.float32, below=i32, above=i32, parent=i32, used=np.bool_)
 RULE = record(
