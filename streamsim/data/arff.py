@@ -1,4 +1,4 @@
-"""ARFF as Weka, MOA and KEEL write it. No one library reads sparse rows, dates and KEEL's ranges."""
+"""ARFF as Weka, MOA and KEEL write it. SciPy reads no sparse rows, and liac-arff no dates."""
 
 import re
 
@@ -14,9 +14,24 @@ CELL = re.compile(rf",((?:\s*(?:\d+\s+)?(?:{_QUOTED}))?[^,]*)")
 WORD = re.compile(rf"{_QUOTED}|\S+")
 BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*")
 JAVA_TIME_CODES = {
-    **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m"},
-    **{"dd": "%d", "d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "mm": "%M", "ss": "%S"},
-    **{"SSS": "%f", "a": "%p", "EEE": "%a", "Z": "%z", "XXX": "%z"},
+    "yyyy": "%Y",
+    "yy": "%y",
+    "MMMM": "%B",
+    "MMM": "%b",
+    "MM": "%m",
+    "M": "%m",
+    "dd": "%d",
+    "d": "%d",
+    "HH": "%H",
+    "H": "%H",
+    "hh": "%I",
+    "mm": "%M",
+    "ss": "%S",
+    "SSS": "%f",
+    "a": "%p",
+    "EEE": "%a",
+    "Z": "%z",
+    "XXX": "%z",
 }
 
 

@@ -97,7 +97,9 @@ class Cells:
 
     def ids(self) -> np.ndarray:
         texts, codes = self.spellings
-        return np.where(texts == "", None, texts)[codes]
+        ids = texts[codes]
+        ids[ids == ""] = None
+        return ids
 
     def values(
         self, column: Column, decimal: str | None, time_pattern: str | None

@@ -81,7 +81,7 @@ class TextRows(Rows):
     def check_text(self, line: str) -> None:
         if NOT_TEXT.search(line):
             raise BadRow(
-                f"it is not {self.lines.encoding} text; "
+                f"it has bytes that are not {self.lines.encoding} text; "
                 "save the file as UTF-8, or pass --encoding with cp1252, utf-16 or the like"
             )
 
@@ -133,11 +133,10 @@ class TextRows(Rows):
             low_memory=False,
             **EXACT,
         )
-        if len(frame) != count or _has_empty_row(frame):
+        cells = [column.to_numpy() for _, column in frame.items()]
+        if len(frame) != count or _has_empty_row(cells):
             return None
-        block = Block(
-            [frame[j].to_numpy() for j in columns], self.lines.number + np.arange(count), {}
-        )
+        block = Block(cells, self.lines.number + np.arange(count), {})
         self.lines.take(count)
         return block
 
@@ -157,7 +156,7 @@ class TextRows(Rows):
                     self.check_text("".join(cells))
                     if len(cells) < width or any(map(str.strip, cells[width:])):
                         raise BadRow(
-                            f"{len(cells)} cells where the table has {width} columns; "
+                            f"the table has {width} columns but this row has {len(cells)}; "
                             "correct the row, or check --separator and --skip-lines"
                         )
                     rows.append(cells[:width])
@@ -171,8 +170,11 @@ class TextRows(Rows):
         return Block(list(table.T), np.array(numbers, int), bad_rows)
 
 
-def _has_empty_row(frame: pd.DataFrame) -> bool:
-    return bool(frame[frame[0].isna()].isna().all(axis=1).any())
+def _has_empty_row(cells: list[np.ndarray]) -> bool:
+    rows = np.arange(len(cells[0]))
+    for column in cells:
+        rows = rows[pd.isna(column[rows])]
+    return len(rows) > 0
 
 
 class DelimitedRows(TextRows):

@@ -150,7 +150,7 @@ def _skip_units(rows: dict[int, Cells], header: int) -> int:
     data = next((cells for i, cells in rows.items() if i > header and _has_value(cells)), [])
     while start in rows and not _has_value(rows[start]):
         units = [cell for cell, below in zip(rows[start], data, strict=False) if _is_value(below)]
-        if not any(map(_is_word, units)):
+        if not any(_is_word(unit) or unit == "-" for unit in units):
             break
         start += 1
     return start

@@ -9,7 +9,7 @@ import pandas as pd
 
 from streamsim.data.formats import open_rows
 from streamsim.data.options import DEFAULTS, ReadOptions
-from streamsim.data.schema import Role, Schema
+from streamsim.data.schema import Schema
 from streamsim.data.table import OnBadRow, Table, naming_errors
 from streamsim.errors import InputError
 
@@ -47,20 +47,18 @@ def join_chunks(table: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
             f"{table.name}: every input is empty or identifier-like; "
             "add an input, or keep one with --category or --number"
         )
-    dtypes = last.dtypes.to_dict()
+    levels = {}
     for name in last.select_dtypes("category"):
         parts = (chunk.inputs[name].cat.categories for chunk in chunks if name in chunk.inputs)
-        dtypes[name] = pd.CategoricalDtype(sorted(set().union(*parts)))
-    names = [name for name in table.schema.names(Role.INPUT) if name in last]
-    X = pd.concat([_conform(chunk.inputs, dtypes)[names] for chunk in chunks], ignore_index=True)
+        levels[name] = pd.CategoricalDtype(sorted(set().union(*parts)))
+    frames = [chunk.inputs for chunk in chunks]
+    for frame in frames:
+        for name in last.columns.difference(frame.columns):
+            frame[name] = pd.Series(index=frame.index, dtype=last[name].dtype)
+        for name, dtype in levels.items():
+            frame[name] = frame[name].astype(dtype)
+    X = pd.concat(frames, ignore_index=True)[last.columns]
     return X, pd.concat([chunk.targets for chunk in chunks], ignore_index=True)
-
-
-def _conform(inputs: pd.DataFrame, dtypes: dict[str, Any]) -> pd.DataFrame:
-    blank = pd.Series(None, inputs.index, object)
-    return pd.DataFrame(
-        {name: inputs.get(name, blank).astype(dtype) for name, dtype in dtypes.items()}
-    )
 
 
 def read_table(

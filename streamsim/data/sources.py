@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from streamsim.data.catalog import CATALOG
+from streamsim.data.download import fetch
 from streamsim.data.generators import GENERATORS
 from streamsim.data.options import DEFAULTS, ReadOptions
 from streamsim.data.reader import join_chunks, open_table
@@ -56,8 +58,14 @@ def open_dataset(
             table = Table(name, GeneratedRows(name, count), options, schema, on_bad_row)
         yield table
         return
+    if spec in CATALOG and not path.is_file():
+        path, options = fetch(spec, options)
+        with open_table(path, options, schema, on_bad_row) as table:
+            table.name = spec
+            yield table
+        return
     if spec != "-" and not path.exists():
-        close = difflib.get_close_matches(spec, [*GENERATORS], n=1)
+        close = difflib.get_close_matches(spec, [*GENERATORS, *CATALOG], n=1)
         hint = f"did you mean {close[0]!r}?" if close else "`streamsim datasets` lists the names"
         raise InputError(f"{spec}: no such file or data set; {hint}")
     with open_table(spec, options, schema, on_bad_row) as table:

@@ -53,9 +53,11 @@ class Table:
         # Whether the last row yielded has no line end, so that its writer may not be done.
         self.unfinished_last_line = False
         self._source, self._options, self._on_bad_row = rows, options, on_bad_row
-        names = [column.name for column in self._columns]
-        self._forced = {find_name(name, names) for name in options.categories + options.numbers}
+        self.columns = [column.name for column in self._columns]  # in the file's order
+        forced = options.categories + options.numbers
+        self._forced = {find_name(name, self.columns) for name in forced}
         self._known = {column.name for column in saved.columns if column.kind} if saved else set()
+        self._numeric_categories: set[str] = set()
         self._unseen = {
             j for j, c in enumerate(self._columns) if c.role in (Role.INPUT, Role.TARGET)
         }
@@ -90,12 +92,14 @@ class Table:
         values: dict[str, Any] = {}
 
         def reject(rows: np.ndarray, position: int, why: Callable[[Column, str], str]) -> None:
-            for row in np.flatnonzero(rows & good):
+            for row in np.flatnonzero(rows & good).tolist():
                 text = cells[position].text(row)[:40]
                 block.bad_rows[int(block.lines[row])] = why(self._columns[position], text)
                 good[row] = False
 
-        if block.cells[0].dtype == object and 0 not in self._forced:
+        # Among times, "Total" is caught as any stray word is, and at less cost.
+        is_checked = self._columns[0].role == Role.INPUT and self._columns[0].kind == Kind.TIME
+        if block.cells[0].dtype == object and not is_checked and 0 not in self._forced:
             reject(cells[0].is_total(), 0, _totals_message)
         # Familiar columns go first, so that a bad row has no say in the kind of a new one.
         for j in sorted(range(len(cells)), key=self._unseen.__contains__):
@@ -108,6 +112,8 @@ class Table:
                 pattern = self._source.time_patterns.get(j)
                 values[column.name], bad = cells[j].values(column, self._source.decimal, pattern)
                 reject(bad, j, _stray_message)
+            if self.live and column.kind == Kind.CATEGORY and self._is_inferred(j):
+                self._watch_category(column, cells[j])
 
         index = pd.RangeIndex(int(good.sum()))
         blank = np.full(len(good), np.nan)
@@ -120,6 +126,14 @@ class Table:
             next(ids, None),
             block.lines[good],
         )
+
+    def _is_inferred(self, position: int) -> bool:
+        return position not in self._forced and position not in self._source.declared
+
+    def _watch_category(self, column: Column, cells: Cells) -> None:
+        """A live column is judged by its first value, which may have been a stray word."""
+        if column.role == Role.INPUT and cells.find_kind() == Kind.NUMBER:
+            self._numeric_categories.add(column.name)
 
     def _settle(self, position: int, cells: Cells) -> None:
         """Decide what a column is when its first values come."""
@@ -178,6 +192,7 @@ class Table:
             first.append(f"{_counted(self.skipped, 'bad row')} skipped")
         groups = {
             "categories": [c.name for c in inputs if c.kind == Kind.CATEGORY],
+            "numbers read as categories (see --number)": sorted(self._numeric_categories),
             "times": [c.name for c in inputs if c.kind == Kind.TIME],
             "plain numbers, not times": [
                 c.name for c in inputs if c.kind == Kind.NUMBER and TIME_NAME.fullmatch(c.name)
@@ -203,7 +218,7 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _totals_message(column: Column, text: str) -> str:
-    return f"{text!r} looks like a row of totals; remove it, or keep it with --category {column.name!r}"
+    return f"{text!r} looks like a row of totals; remove it, or pass --category {column.name!r}"
 
 
 def _stray_message(column: Column, text: str) -> str:

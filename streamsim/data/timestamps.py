@@ -26,6 +26,7 @@ TIME = re.compile(
 )
 CLOCK = re.compile(_CLOCK, re.IGNORECASE)
 YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)\b,?(.*)")
+OFFSET = re.compile(r"[T ]\d.*[-+]")
 SHORTEST_DATE = len("2024-01")
 
 
@@ -78,6 +79,13 @@ def _year_first(text: str, day_first: bool | None) -> str:
 
 
 def _to_times(texts: np.ndarray, form: str) -> np.ndarray:
+    if pd.__version__.startswith("2."):  # it gives a time with no offset that of an earlier one
+        zoned = np.fromiter(map(bool, map(OFFSET.search, texts)), bool)
+        if zoned.any() and not zoned.all():
+            times = np.empty(len(texts), TIME_DTYPE)
+            for part in (zoned, ~zoned):
+                times[part] = _to_times(texts[part], form)
+            return times
     with warnings.catch_warnings(action="ignore"):  # a failure is NaT, and reported by its line
         times = pd.to_datetime(texts, format=form, errors="coerce", utc=True, cache=False)
     return times.tz_localize(None).to_numpy().astype(TIME_DTYPE)
