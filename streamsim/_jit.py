@@ -10,24 +10,66 @@ import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numba
 from filelock import FileLock
+from llvmlite.binding import Linkage
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 from platformdirs import user_cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+
+class _KernelLibrary(JITCodeLibrary):
+    """A kernel's code, which is only ever linked into an entry.
+
+    Numba would optimize it and make machine code of it, and again at each level of callers. That
+    is four fifths of the compile time, so here it waits for the entry.
+    """
+
+    codegen = SimpleNamespace(set_env=lambda name, environment: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _EntryLibrary(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        # Once kernels are private to the entry, LLVM drops the parts of a state that they ignore.
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr and function.name.startswith("_ZN"):
+                function.linkage = Linkage.internal
+        super()._optimize_final_module()
+
+
+def _compiler(library_class: type) -> type:
+    class LibraryCompiler(Compiler):
+        def compile_extra(self, function: Any) -> Any:
+            self.state.library = library_class(self.state.targetctx.codegen(), function.__name__)
+            self.state.library.enable_object_caching()
+            return super().compile_extra(function)
+
+    return LibraryCompiler
+
+
 # No fastmath: NaN marks missing values, and results must not depend on what was inlined where.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-INLINE_OPTIONS = {**OPTIONS, "forceinline": True}
+ENTRY_OPTIONS = {**OPTIONS, "pipeline_class": _compiler(_EntryLibrary)}
+KERNEL_OPTIONS = {**OPTIONS, "pipeline_class": _compiler(_KernelLibrary)}
+INLINE_OPTIONS = {**KERNEL_OPTIONS, "forceinline": True}
 
 
 def kernel(function: Function) -> Function:
     """Make a function callable from compiled code. From Python, it runs as plain Python."""
-    return register_jitable(**OPTIONS)(function)
+    return register_jitable(**KERNEL_OPTIONS)(function)
 
 
 def inline(function: Function) -> Function:
@@ -37,12 +79,12 @@ def inline(function: Function) -> Function:
 
 def entry(function: Function) -> Function:
     """A way from Python into compiled code: compiled at first use, cached, and free of the GIL."""
-    return _cached(numba.njit(nogil=True, **OPTIONS)(function))
+    return _cached(numba.njit(nogil=True, **ENTRY_OPTIONS)(function))
 
 
 def atomic_entry(function: Function) -> Function:
     """An `entry` for a single row. It keeps the GIL, so no other thread sees it half done."""
-    return _cached(numba.njit(**OPTIONS)(function))
+    return _cached(numba.njit(**ENTRY_OPTIONS)(function))
 
 
 def specialize(function: Any, *arguments: Any) -> Callable[..., Any]:
