@@ -58,7 +58,7 @@ class TextRows(Rows):
 
     def is_plain(self, text: str) -> bool:
         """Whether pandas would cut this text as `split` does."""
-        return self.separator != " " or '"' not in text
+        return self.separator != " " or not re.search(r'"|[^\S \t\n]', text)
 
     def split(self, index: int) -> tuple[Cells, int]:
         """The row at a waiting line, and the count of lines it takes: 0 if it needs more."""
@@ -76,7 +76,7 @@ class TextRows(Rows):
             except csv.Error:
                 if len(window) < MAX_CELL_LINES and not self.lines.ended:
                     return [], 0
-        raise BadRow("a quote is not closed; close it or remove it")
+        raise BadRow("a quote is not closed; close it on the same line, or remove it")
 
     def check_text(self, line: str) -> None:
         if NOT_TEXT.search(line):
@@ -93,9 +93,9 @@ class TextRows(Rows):
         cells = (cell for line in self.lines.waiting for cell in split_line(line, self.separator))
         return find_decimal_mark(cells, self.separator)
 
-    def _is_rectangular(self, text: str) -> bool:
+    def _is_rectangular(self, lines: list[str], text: str) -> bool:
         """pandas pads a short row without a word, so the cells are counted here."""
-        lines, separator, width = self.lines.waiting, self.separator, len(self.names)
+        separator, width = self.separator, len(self.names)
         if separator == " ":
             return set(map(len, map(str.split, lines))) == {width}
         if '"' not in text:
@@ -112,10 +112,14 @@ class TextRows(Rows):
 
     def _parse_clean(self, text: str, is_text: Callable[[int], bool]) -> Block | None:
         """All waiting lines at pandas' speed, or None if any of them needs care."""
-        count, columns = len(self.lines.waiting), range(len(self.names))
-        if count < FEW_LINES or "\0" in text or (not text.isascii() and NOT_TEXT.search(text)):
+        waiting, columns = self.lines.waiting, range(len(self.names))
+        lines = list(filter(None, waiting))
+        count = len(lines)
+        if count < FEW_LINES or text.isspace() or "\0" in text:
             return None
-        if not self.is_plain(text) or not self._is_rectangular(text):
+        if not text.isascii() and NOT_TEXT.search(text):
+            return None
+        if not self.is_plain(text) or not self._is_rectangular(lines, text):
             return None
         # Where a point may be a thousands mark, the cells are left as text for `parse_number`.
         doubtful = self.decimal != "." and bool(re.search(r"\.\d{3}(?!\d)", text))
@@ -136,8 +140,9 @@ class TextRows(Rows):
         cells = [column.to_numpy() for _, column in frame.items()]
         if len(frame) != count or _has_empty_row(cells):
             return None
-        block = Block(cells, self.lines.number + np.arange(count), {})
-        self.lines.take(count)
+        kept = np.arange(count) if count == len(waiting) else np.flatnonzero([*map(len, waiting)])
+        block = Block(cells, self.lines.number + kept, {})
+        self.lines.take(len(waiting))
         return block
 
     def _parse_by_line(self) -> Block:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from streamsim.data.cells import ENOUGH_VALUES, Cells
+from streamsim.data.numerals import is_number
 from streamsim.data.options import ReadOptions
 from streamsim.data.rows import Block, Rows
 from streamsim.data.schema import Column, Kind, Role, Schema, find_name, list_names, plan_columns
@@ -225,6 +226,8 @@ def _stray_message(column: Column, text: str) -> str:
     cures = "correct it, or pass --missing with that value"
     if column.role == Role.INPUT:
         cures += f", or --category or --ignore with {column.name!r}"
+    if column.kind == Kind.NUMBER and is_number(text):
+        cures = "correct it, or check --decimal"
     if column.kind == Kind.TIME and needs_day_order(text):
         cures = "correct it, or check --day-first and --month-first"
     what = {Kind.TIME: "a date or time", Kind.BOOLEAN: "true or false"}.get(

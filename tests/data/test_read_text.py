@@ -96,6 +96,7 @@ def test_reads_as_the_clean_file(write, change, repeats):
         ("a,y\n1.5 kg,2\n2.5 kg,3\n", "line 2: '1.5 kg' in column 'a'"),
         ("a,b,y\n1,2\n1,2,3\n4,5,6\n", "line 2: the table has 3 columns but this row has 2"),
         ("a,y\n" + "1,2\n" * 30 + "1\n", "line 32: the table has 2 columns"),
+        ("a,y\n" + "1,2\n\n" * 30 + "x,2\n", "line 62: 'x'"),
         ("a,y\n1,2\n1,2,3\n4,5\n", "line 3: the table has 2 columns"),
         ('a,y\nb,1\n"c,2\nd,3\n', "line 3: a quote is not closed"),
         ("a,y\n" + "1,2\n" * 30 + "12\x003,4\n", "line 32: it has bytes"),
