@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 from warnings import catch_warnings
 
 import numpy as np
@@ -68,14 +69,18 @@ class ParquetRows(Rows):
         first = 1
         with _library_errors("Parquet"):
             for batch in self._file.iter_batches(max(1, BLOCK_CELLS // len(self.names))):
-                cells = [
-                    np.fromiter(batch[name].to_pylist(), object)
-                    if is_text(j) and not str(batch[name].type).startswith(("timestamp", "date"))
-                    else batch[name].to_numpy(zero_copy_only=False)
-                    for j, name in enumerate(self._fields)
-                ]
+                cells = [_arrow_cells(batch[n], is_text(j)) for j, n in enumerate(self._fields)]
                 yield Block(cells, first + np.arange(len(batch)), {})
                 first += len(batch)
+
+
+def _arrow_cells(column: Any, is_text: bool) -> np.ndarray:
+    cells = column.to_numpy(zero_copy_only=False)
+    if cells.dtype.kind == "m":
+        return cells / np.timedelta64(1, "s")
+    if is_text and cells.dtype.kind == "f":  # one blank would turn the id 7 into 7.0
+        return np.fromiter(column.to_pylist(), object)
+    return cells
 
 
 def _sheet_rows(path: Path, options: ReadOptions) -> Rows:

@@ -83,6 +83,14 @@ def test_parquet_with_a_time_index(tmp_path):
     assert y.equals(FRAME["lab"])
 
 
+def test_parquet_durations_and_codes_with_blanks(tmp_path):
+    pytest.importorskip("pyarrow")
+    columns = {"age": pd.to_timedelta([2, 3], "min"), "code": pd.array([7, None]), "y": [1, 2]}
+    pd.DataFrame(columns).to_parquet(tmp_path / "log.parquet")
+    X, _ = read_table(tmp_path / "log.parquet", categories="code")
+    assert (X["age"].tolist(), list(X["code"].cat.categories)) == ([120, 180], ["7"])
+
+
 def test_workbook_with_notes_and_a_title(tmp_path):
     pytest.importorskip("openpyxl")
     path = tmp_path / "log.xlsx"
