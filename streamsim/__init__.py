@@ -8,6 +8,13 @@ __version__ = "0.1.0"
 # Names load on first use, so that `streamsim --help` does not wait for Numba or pandas.
 _MODULES = {
     "AMRules": "rules.amrules",
+    "Blend": "combine.blend",
+    "Conformal": "combine.conformal",
+    "Distillation": "combine.distillation",
+    "OnlineTwin": "twin.online",
+    "RandomAMRules": "combine.ensemble",
+    "RunningMean": "baselines",
+    "evaluate": "studies.evaluate",
     "CoTraining": "combine.cotraining",
     "InputError": "errors",
     "Learner": "learner",

@@ -20,11 +20,11 @@ from streamsim.learner import Learner
 class ForeignState:
     def __init__(self, model: Any, layout: Layout, in_place: bool) -> None:
         self.model = model if in_place else copy.deepcopy(model)
-        self.layout, self.in_place = layout, in_place
+        self.layout = layout
         self._keys = [c.source_name if c.is_level else c.name for c in layout.columns]
 
     def take_over(self, old: "ForeignState") -> None:
-        self.model = old.model if self.in_place else copy.deepcopy(old.model)
+        self.model = old.model if old.model is self.model else copy.deepcopy(old.model)
 
     def _row(self, x: np.ndarray) -> dict[str, Any]:
         """Categories are text again, and what is missing is left out."""

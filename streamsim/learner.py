@@ -12,10 +12,11 @@ from streamsim.core.engine import Engine
 from streamsim.core.layout import Layout
 from streamsim.core.loop import NO_LATE_LABELS
 from streamsim.core.pending import Pending
-from streamsim.core.screen import blank_screen
+from streamsim.core.screen import HELD_ROWS, blank_screen
 from streamsim.data.encoder import Encoder
 from streamsim.data.targets import Names, named, read_label, read_labels
-from streamsim.errors import InputError
+from streamsim.errors import InputError, check_choice
+from streamsim.explanation import Explanation
 from streamsim.settings import Settings
 from streamsim.storage import PathLike, write_model
 
@@ -51,6 +52,10 @@ class Learner(Settings):
 
     def _ticket_size(self, targets: int) -> int:
         raise NotImplementedError
+
+    def _explain(self, state: Any, layout: Layout, x: np.ndarray, target: int) -> Explanation:
+        """By default no input contributes: all of the prediction is its base."""
+        return Explanation(0.0)
 
     def _outputs(self) -> int:
         """How many leading numbers of a ticket are of use to a caller."""
@@ -154,8 +159,7 @@ class Learner(Settings):
         return out if out.shape[1] > 1 else out[:, 0]
 
     def _predict_outputs(self, X: Any) -> np.ndarray:
-        out = np.full((count_rows(X), self._outputs()), np.nan)
-        out[:, 0] = 0
+        out = np.zeros((count_rows(X), self._outputs()))
         for start, piece in self._encoder.pieces(X, CHUNK_CELLS):
             if self._engine is not None:
                 out[start : start + len(piece)] = self._engine.predict(piece, out.shape[1])
@@ -177,6 +181,22 @@ class Learner(Settings):
             self._pending.keep(late, slots)
             outs.append(out)
         return np.vstack(outs) if outs else np.empty((0, self._outputs()))
+
+    def explain_one(self, x: Any, target: Hashable = None) -> Explanation:
+        """The parts of `predict_one(x)`. With several targets, name one; by default the first."""
+        row, engine = np.frombuffer(self._encoder.row(x)), self._engine
+        if engine is None:
+            return Explanation(0.0)
+        if target is not None:
+            check_choice("target", target, engine.layout.targets)
+        index = 0 if target is None else engine.layout.targets.index(target)
+        prediction = float(engine.predict(row[None], index + 1)[0, index])
+        if engine.state.header[0].n_held < HELD_ROWS:
+            return Explanation(prediction)
+        with np.errstate(all="ignore"):
+            parts = self._explain(engine.state.inner, engine.layout, row, index)
+        # What is left is float32 rounding, and a combiner's own shift.
+        return parts + Explanation(prediction - parts.prediction)
 
     def counts(self) -> dict[str, int]:
         """What has happened so far, summed over members: see docs/api.md."""

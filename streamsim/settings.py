@@ -44,6 +44,12 @@ class Settings:
             params[name] = value.clone(**nested[name]) if isinstance(value, Settings) else copy.deepcopy(value)
         return type(self)(**params)
 
+    def reseeded(self, offset: int) -> Self:
+        """A member as its combiner runs it: the combiner's seed is added to its own."""
+        if not offset or not hasattr(self, "seed"):
+            return self
+        return self.clone(seed=(self.seed + offset) % 2**32)
+
     def __sklearn_clone__(self) -> Self:
         return self.clone()
 

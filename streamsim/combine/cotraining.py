@@ -11,6 +11,7 @@ from streamsim.core.protocol import KERNELS, Kernels, has_room, is_labeled, lear
 from streamsim.core.simd import scratch
 from streamsim.core.state import header, record, zeros
 from streamsim.errors import InputError, check_range
+from streamsim.explanation import Explanation
 from streamsim.foreign import as_learner, check_member
 from streamsim.learner import Learner
 from streamsim.rules.amrules import AMRules
@@ -41,8 +42,14 @@ def view_of(x: np.ndarray, view: np.ndarray, out: np.ndarray) -> np.ndarray:
     return out
 
 
-def predict_cotraining(state: CoTrainingState, x: np.ndarray, ticket: np.ndarray) -> None:
+@inline
+def second_weight(known: Any) -> float:
     """Algorithm 2: each view counts in proportion to the other's error."""
+    errors = known.first_error + known.second_error
+    return known.first_error / errors if errors > 0 else 0.5
+
+
+def predict_cotraining(state: CoTrainingState, x: np.ndarray, ticket: np.ndarray) -> None:
     k = len(state.targets)
     first, second = member_tickets(ticket, k)
     first_x = view_of(x, state.first_view, scratch(len(state.first_view), np.float64))
@@ -50,10 +57,8 @@ def predict_cotraining(state: CoTrainingState, x: np.ndarray, ticket: np.ndarray
     predict(state.first, first_x, first)
     predict(state.second, second_x, second)
     for target in range(k):
-        known = state.targets[target]
-        errors = known.first_error + known.second_error
-        second_weight = known.first_error / errors if errors > 0 else 0.5
-        ticket[target] = first[target] + second_weight * (second[target] - first[target])
+        share = second_weight(state.targets[target])
+        ticket[target] = first[target] + share * (second[target] - first[target])
     ticket[k] = (first[k] + second[k]) / 2
 
 
@@ -120,7 +125,7 @@ class CoTraining(Learner):
             `predict_one`. It is copied, not trained.
         overlap: The share of the inputs that both views get.
         threshold: The gate. At 0 no unlabeled row is used.
-        seed: Fixes the views.
+        seed: Fixes the views, and is added to the learner's own.
 
     >>> model = CoTraining(AMRules(), overlap=0.5, threshold=0.001)
     >>> model.learn_one({"flow": 1.0, "heat": 20.0}, 3.5)
@@ -158,9 +163,17 @@ class CoTraining(Learner):
             zeros(len(layout.targets), TARGET),
             np.array(first, np.uint32),
             np.array(second, np.uint32),
-            member._blank(layout.select(first)),
-            member._blank(layout.select(second)),
+            member.reseeded(self.seed)._blank(layout.select(first)),
+            member.reseeded(self.seed + 1)._blank(layout.select(second)),
         )
 
     def _ticket_size(self, targets: int) -> int:
         return targets + 1 + 2 * as_learner(self.learner)._ticket_size(targets)
+
+    def _explain(self, state: CoTrainingState, layout: Layout, x: np.ndarray, target: int) -> Explanation:
+        first, second = (
+            as_learner(self.learner)._explain(member, layout.select(view), x[view], target)
+            for member, view in ((state.first, state.first_view), (state.second, state.second_view))
+        )
+        share = second_weight(state.targets[target])
+        return first.scaled(1 - share) + second.scaled(share)

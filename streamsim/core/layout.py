@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamsim.core.simd import padded
 from streamsim.data.columns import Column
 
 
@@ -13,6 +14,11 @@ class Layout(NamedTuple):
     columns: tuple[Column, ...]
     targets: tuple[Hashable, ...] = (None,)  # a lone target needs no name
     capacity: int = 16  # rules that a rule set has room for; it doubles as needed
+
+    @property
+    def width(self) -> int:
+        """The columns, padded to whole vectors."""
+        return padded(max(len(self.columns), 1))
 
     def blank_row(self) -> np.ndarray:
         """What a row counts as in columns that came after it: 0 for a level, else missing."""

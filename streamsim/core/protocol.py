@@ -16,6 +16,10 @@ from numba.extending import overload
 from streamsim._jit import INLINE_OPTIONS, entry, inline, specialize
 
 
+# Where a learner that gives an interval, for its one target, puts it. No ticket is shorter.
+LOW, HIGH = 2, 3
+
+
 class Kernels(NamedTuple):
     predict: Callable[..., None]
     learn: Callable[..., bool]

@@ -21,7 +21,6 @@ from streamsim.core.simd import (
     maximum,
     minimum,
     narrow,
-    padded,
     store,
     where,
 )
@@ -43,11 +42,10 @@ class Scaler(NamedTuple):
 
 
 def blank_scaler(layout: Layout) -> Scaler:
-    width = padded(max(len(layout.columns), 1))
-    frame = zeros((2, width), np.float64)
+    frame = zeros((2, layout.width), np.float64)
     frame[ORIGIN], frame[UNIT] = NO_ORIGIN, NO_UNIT
     frame[ORIGIN, np.flatnonzero(layout.blank_row() == 0)] = 0
-    return Scaler(frame, zeros((3, width)))
+    return Scaler(frame, zeros((3, layout.width)))
 
 
 @inline

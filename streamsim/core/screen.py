@@ -10,7 +10,7 @@ import numpy as np
 
 from streamsim._jit import inline, kernel
 from streamsim.core.layout import Layout
-from streamsim.core.protocol import KERNELS, Kernels, copy, has_room, is_labeled, learn, predict
+from streamsim.core.protocol import HIGH, KERNELS, LOW, Kernels, copy, has_room, is_labeled, learn, predict
 from streamsim.core.simd import scratch
 from streamsim.core.state import header, record, zeros
 
@@ -131,6 +131,11 @@ def predict_screened(state: ScreenState, x: np.ndarray, ticket: np.ndarray) -> N
         ticket[i] = np.nan
     for target in range(len(state.ranges)):
         ticket[target] = middle_value(state.held_y[:, target])
+    low = high = ticket[0]
+    for label in state.held_y[: state.header[0].n_held, 0]:
+        low, high = min(low, label), max(high, label)
+    if len(state.ranges) == 1:
+        ticket[LOW], ticket[HIGH] = low, high
 
 
 def learn_screened(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from streamsim._jit import entry, specialize
-from streamsim.core.protocol import is_labeled
+from streamsim.core.protocol import HIGH, LOW, is_labeled
 
 METRICS = ("mre", "mpaue", "mae", "rmse", "mape", "r2")
 FIRST_WINDOW, MOST_WINDOWS = 100, 200
@@ -15,7 +15,6 @@ FIRST_WINDOW, MOST_WINDOWS = 100, 200
     SCORED, ABSOLUTE, SQUARED, NON_ZERO, RELATIVE, LABELS, LABEL_SQUARES,
     UNLABELED, ACCEPTED, COVERED, WIDTH, OVERSHOOT, Y_MAX,
 ) = range(13)  # fmt: skip
-LOW, HIGH = 2, 3  # where an interval stands in a row of outputs
 
 
 @entry

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from streamsim.core.protocol import HIGH, LOW
 from streamsim.errors import InputError, check_range
 from streamsim.evaluation.delays import Delays
 from streamsim.evaluation.masks import LabelMask, warmup_rows
-from streamsim.evaluation.metrics import HIGH, LOW, Scoreboard
+from streamsim.evaluation.metrics import Scoreboard
 from streamsim.evaluation.streams import is_chunk, stream_pieces
 from streamsim.foreign import as_learner
 from streamsim.learner import count_rows

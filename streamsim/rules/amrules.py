@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from streamsim.core.layout import Layout
 from streamsim.core.scaler import blank_scaler
 from streamsim.errors import check_choice, check_range
+from streamsim.explanation import Explanation
 from streamsim.learner import Learner
 from streamsim.rules.kernels import AMRulesState, rule_ticket_size
-from streamsim.rules.state import SETTINGS, RuleSet, blank_rule_set
+from streamsim.rules.listing import Rule, RuleReader, describe_rules
+from streamsim.rules.state import SETTINGS, blank_rule_set
 
 PUBLISHED = {
     "grace": 200,
@@ -19,8 +23,10 @@ PUBLISHED = {
     "keep_both": False,
     "rate": 0.025,
     "rate_decay": 0.001,
+    "damping": 0.0,
     "averaging": 1.0,
     "level_rate": 0.0,
+    "warning_threshold": 35.0,
     "drift_threshold": 35.0,
     "anomaly_threshold": -0.75,
     "trust_pseudo_labels": True,
@@ -29,23 +35,58 @@ PUBLISHED = {
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class AMRules(Learner):
-    grace: int = 96
+    """Adaptive model rules: a readable set of rules, each with a linear model, that follows drift.
+
+    A rule gains a condition when the Hoeffding bound says that its best cut is best, and is
+    removed when a Page-Hinkley test sees its error rise. Unlabeled rows are ignored.
+
+    Args:
+        grace: Rows between a rule's attempts to expand.
+        delta: The Hoeffding bound's chance of error.
+        tie: Once the bound is below this, the best cut is taken even without a clear lead.
+        min_gain: A cut's merit times its rows must be above this; noise alone reaches about 10.
+        residual_share: Cuts are judged on the target minus this share of the rule's line.
+        keep_both: Keep both sides of a cut as rules, not only the one of smaller variance.
+        ordered: The oldest covering rule answers. If False, all covering rules vote.
+        max_rules: The cap. At it, rules go on learning, and idle ones make way for new ones.
+        rate: The perceptron's learning rate.
+        rate_decay: After n rows the rate is divided by 1 + n × this, and at most by 10.
+        damping: A slope's step is divided by 1 + this × the standardized row's squared length.
+        averaging: Predictions use weights averaged at this rate; 1 is no averaging.
+        level_rate: How fast a shift that all rules share follows their residuals; 0 is none.
+        warning_threshold: Above this Page-Hinkley value, a rule learns as fast as a new one.
+        drift_threshold: Above this one, it is removed.
+        anomaly_threshold: A rule skips a row whose anomaly score is below this.
+        trust_pseudo_labels: Let pseudo-labels reach error estimates and change detectors too.
+        seed: Unused, since AMRules draws nothing; every learner takes one.
+
+    >>> model = AMRules()
+    >>> for i in range(500):
+    ...     model.learn_one({"load": i % 10}, 2.0 * (i % 10))
+    >>> round(model.predict_one({"load": 4}))
+    8
+
+    The method is that of J. Duarte and J. Gama's AMRules; docs/rules.md lists our changes.
+    """
+
+    grace: int = 192
     delta: float = 0.01
-    tie: float = 0.1
-    min_gain: float = 10.0
-    residual_share: float = 0.5
+    tie: float = 0.15
+    min_gain: float = 16.0
+    residual_share: float = 0.95
     keep_both: bool = True
     ordered: bool = True
     max_rules: int = 128
     rate: float = 0.05
     rate_decay: float = 0.001
+    damping: float = 0.2
     averaging: float = 0.02
-    level_rate: float = 0.3
-    drift_threshold: float = 35.0
+    level_rate: float = 0.6
+    warning_threshold: float = 5.0
+    drift_threshold: float = 25.0
     anomaly_threshold: float = -0.75
     trust_pseudo_labels: bool = False
     seed: int = 0
-    tune: Any = (0.1, 2000, 8, 10, 1.0, 5, 1, 16, 2, 512, 32, 16, 100, 1, 0.998, 0.1, 15, 30)
 
     _several_targets: ClassVar[bool] = True
     _uses_unlabeled: ClassVar[bool] = False
@@ -63,19 +104,30 @@ class AMRules(Learner):
             check_range(name, getattr(self, name), 1e-6, 1)
         for name in ("tie", "residual_share", "rate_decay", "level_rate"):
             check_range(name, getattr(self, name), 0, 1)
-        for name in ("min_gain", "drift_threshold"):
+        for name in ("min_gain", "damping", "warning_threshold", "drift_threshold"):
             check_range(name, getattr(self, name), 0)
         check_range("anomaly_threshold", self.anomaly_threshold, -float("inf"), 0)
         for name in ("keep_both", "ordered", "trust_pseudo_labels"):
             check_choice(name, getattr(self, name), (True, False))
 
-    def _blank_rules(self, layout: Layout, width: int) -> RuleSet:
-        settings = {name: getattr(self, name) for name in [*SETTINGS, "tune"]}
-        return blank_rule_set(settings, layout.capacity, width, len(layout.targets))
-
     def _blank(self, layout: Layout) -> AMRulesState:
-        scaler = blank_scaler(layout)
-        return AMRulesState(scaler, self._blank_rules(layout, scaler.known.shape[1]))
+        settings = {name: getattr(self, name) for name in SETTINGS}
+        return AMRulesState(blank_scaler(layout), blank_rule_set(settings, layout))
 
     def _ticket_size(self, targets: int) -> int:
         return rule_ticket_size(targets)
+
+    def rules(self) -> list[Rule]:
+        """The rules, oldest first, in the names and units of the inputs."""
+        if self._engine is None:
+            return []
+        return RuleReader(self._engine.state.inner, self._engine.layout).rules()
+
+    def _explain(self, state: AMRulesState, layout: Layout, x: np.ndarray, target: int) -> Explanation:
+        return RuleReader(state, layout).explain(x, target)
+
+    def __str__(self) -> str:
+        if self._engine is None:
+            return repr(self)
+        reader = RuleReader(self._engine.state.inner, self._engine.layout)
+        return f"{self!r}\n{describe_rules(reader, self.counts())}"

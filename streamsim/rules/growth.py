@@ -4,13 +4,16 @@ import numpy as np
 
 from streamsim._jit import kernel
 from streamsim.core.protocol import copy
-from streamsim.rules.leaves import rescale
+from streamsim.rules.scaling import rescale
 from streamsim.rules.splits import above_is_tighter, best_cut, side_offset, tally_block
 from streamsim.rules.state import COUNT, DEFAULT, RuleSet
 from streamsim.rules.trees import add_cut, cut_out, start_tree
 
 LONGEST_TALLY = 20_000  # rows; after these without an expansion, the cuts are chosen anew
 IDLE_ROWS_PER_RULE = 100
+SCALING_MEMORY = 4000.0  # rows
+# After a restart, what a rule knew counts as this many rows.
+INHERITED_SCALING, INHERITED_LABELS = 128.0, 20.0
 
 
 @kernel
@@ -40,13 +43,12 @@ def add_copy(rules: RuleSet, source: int) -> int:
 def restart(rules: RuleSet, slot: int) -> None:
     """Restart a rule's statistics. It keeps its predictor, which learns fast again."""
     rule = rules.rules[slot]
-    tune = rules.header[0].tune
     rule.age = rule.tallied = rule.signals = rule.signal_mean = rule.excess = 0.0
     rule.buffered = rule.unchecked = 0
-    rule.scaled_rows = min(rule.scaled_rows, tune[10])
+    rule.scaled_rows = min(rule.scaled_rows, INHERITED_SCALING)
     for head in rules.heads[slot]:
-        head.weight = min(head.weight, tune[11])
-        head.labels = min(head.labels, tune[12])
+        head.weight = min(head.weight, INHERITED_LABELS)
+        head.labels = min(head.labels, INHERITED_LABELS)
 
 
 @kernel
@@ -81,11 +83,7 @@ def take_side(rules: RuleSet, slot: int, parent: int, j: int, cut: int, is_above
     """Fit a copy of the parent to one side of the parent's cut."""
     share = rules.above[parent, 0, cut, COUNT, j] / rules.rules[parent].tallied
     for target in range(rules.heads.shape[1]):
-        offset = side_offset(rules, parent, target, j, cut, is_above)
-        head = rules.heads[slot, target]
-        head.mean += offset
-        head.bias += offset * rules.header[0].residual_share * rules.header[0].tune[13]
-        head.averaged_bias += offset * rules.header[0].residual_share * rules.header[0].tune[13]
+        rules.heads[slot, target].mean += side_offset(rules, parent, target, j, cut, is_above)
     rules.rules[slot].rows *= share if is_above else 1 - share
     restart(rules, slot)
 
@@ -130,7 +128,7 @@ def try_to_expand(rules: RuleSet, slot: int) -> None:
 def digest_block(rules: RuleSet, slot: int) -> None:
     rule = rules.rules[slot]
     rescale(rules, slot)
-    rule.scaled_rows = min(rule.scaled_rows + rule.buffered, rules.header[0].tune[9])
+    rule.scaled_rows = min(rule.scaled_rows + rule.buffered, SCALING_MEMORY)
     tally_block(rules, slot)
     rule.buffered = 0
     if rule.unchecked >= rules.header[0].grace:

@@ -16,11 +16,11 @@ from streamsim.rules.leaves import (
     line_values,
     note_errors,
     recent_error,
-    rescale,
     standardize,
     train_leaf,
     uses_line,
 )
+from streamsim.rules.scaling import rescale
 from streamsim.rules.state import BLOCK, DEFAULT, RuleSet
 from streamsim.rules.trees import firing_rules, oldest_covering_rule
 
@@ -28,6 +28,7 @@ from streamsim.rules.trees import firing_rules, oldest_covering_rule
 SPREAD, SLOT, VERSION, UNSHIFTED = range(4)
 
 
+@inline
 def rule_ticket_size(targets: int) -> int:
     return 2 * targets + UNSHIFTED
 
@@ -79,8 +80,8 @@ def learn_rule(
     for target in range(len(y)):
         head, label = rules.heads[slot, target], y[target]
         learned, averaged = line_values(rules, slot, target, z)
-        residual = label - averaged if head.weight > 0 else label * 0
-        rules.block_y[slot, target, rule.buffered] = label + settings.residual_share * (residual - label) if head.weight > 0 else np.nan
+        unexplained = label - settings.residual_share * (averaged if head.weight > 0 else label)
+        rules.block_y[slot, target, rule.buffered] = unexplained
         if np.isnan(label):
             continue
         if is_label:
@@ -88,15 +89,13 @@ def learn_rule(
             known += 1
             note_errors(head, label, averaged)
         train_leaf(rules, slot, target, z, norm, label, learned, weight)
-    if is_label and page_hinkley(rule, signal / known, settings.drift_threshold):
+    if is_label and page_hinkley(rule, signal / known, settings):
         settings.alarms += 1
         if slot == DEFAULT:
             restart(rules, slot)
         else:
             remove(rules, slot)
         return
-    if rule.excess > settings.tune[16]:
-        rule.age = min(rule.age, settings.tune[17])
 
     for j in range(0, len(x), LANES):
         store(rules.block_x, (slot, rule.buffered, j), load(x, j))
@@ -122,7 +121,7 @@ def learn_rules(
         for target in range(k):
             if not np.isnan(y[target]) and rules.heads[int(ticket[k + SLOT]), target].weight > 0:
                 residual = y[target] - ticket[k + UNSHIFTED + target]
-                follow_level(rules.levels[target], residual, settings.level_rate, settings.tune[14], settings.tune[15])
+                follow_level(rules.levels[target], residual, settings.level_rate)
     z, slots = scratch(len(x), np.float32), scratch(settings.n_trees + 1, np.int64)
     count, slots[0] = 1, ticket[k + SLOT]
     if not settings.ordered or ticket[k + VERSION] != settings.version:

@@ -4,24 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from streamsim._jit import inline, kernel
-from streamsim.core.simd import (
-    LANES,
-    Vector,
-    fma,
-    load,
-    maximum,
-    minimum,
-    splat,
-    sqrt,
-    store,
-    total,
-    where,
-)
+from streamsim._jit import inline
+from streamsim.core.simd import LANES, Vector, fma, load, maximum, minimum, splat, store, total
 from streamsim.rules.state import AVERAGED, CENTER, INVERSE_SD, LEARNED, RuleSet
 
 Z_LIMIT = 4.0
 ERROR_RATE = 0.01  # errors fade by 0.99
+ERROR_LIMIT = 4.0  # in recent errors: a larger one makes no larger step
+MARGIN = 0.03  # of the range of a rule's labels: how far beyond it the line may go
+MEAN_MEMORY = 4000.0  # rows
+SLOWEST = 10.0  # the rate decays by at most this factor
+YOUTH = 25.0  # rows for which the average still follows the learned weights closely
 
 
 @inline
@@ -53,7 +46,7 @@ def leaf_prediction(rules: RuleSet, slot: int, target: int, x: np.ndarray) -> fl
         z = clip(z_scores(rules, slot, x, j), Z_LIMIT)
         terms = fma(z, load(rules.weights, (slot, target, AVERAGED, j)), terms)
     line = head.averaged_bias + total(terms)
-    margin = rules.header[0].tune[0] * (head.high - head.low)
+    margin = MARGIN * (head.high - head.low)
     line = min(max(line, head.low - margin), head.high + margin)
     return line if uses_line(head) else head.mean
 
@@ -96,68 +89,34 @@ def note_errors(head: Any, y: float, line: float) -> None:
 
 @inline
 def train_leaf(
-    rules: RuleSet, slot: int, target: int, z: np.ndarray, norm: float, y: float, line: float,
+    rules: RuleSet,
+    slot: int,
+    target: int,
+    z: np.ndarray,
+    norm: float,
+    y: float,
+    line: float,
     weight: float,
 ) -> None:
-    """One gradient step from the learned weights' output `line`, and one step of the mean."""
+    """One step of the mean, and one gradient step from the learned weights' output `line`."""
     settings, head, age = rules.header[0], rules.heads[slot, target], rules.rules[slot].age
-    tune = settings.tune
     if head.weight == 0:
-        head.mean = head.bias = head.averaged_bias = line = head.low = head.high = y
+        head.mean = head.bias = head.averaged_bias = head.low = head.high = line = y
     head.low, head.high = min(head.low, y), max(head.high, y)
-    head.weight = min(head.weight + weight, tune[1])
+    head.weight = min(head.weight + weight, MEAN_MEMORY)
     head.mean += (y - head.mean) * (weight / head.weight)
 
-    error, limit = y - line, tune[2] * head.linear_error
+    error, limit = y - line, ERROR_LIMIT * head.linear_error
     if limit > 0:
         error = min(max(error, -limit), limit)
-    # Dividing by the row's length keeps the step from overshooting, whatever the inputs.
-    slowing = min(1 + age * settings.rate_decay, tune[3])
-    step = error * (weight / (slowing * (1 / settings.rate + tune[4] * norm) + (weight - 1) * (1 + norm) * (weight > 1)))
-    averaging = min(max(settings.averaging, tune[5] / (age + tune[5])) * weight, 1.0) if settings.averaging < 1 else 1.0
-    head.bias += step * tune[6]
-    head.averaged_bias += averaging * (head.bias - head.averaged_bias)
+    slowness = min(1 + age * settings.rate_decay, SLOWEST) / (settings.rate * weight)
+    # Neither step can take more than half of the error, so the line never overshoots.
+    step = error / max(slowness * (1 + settings.damping * norm), 2 * norm)
+    head.bias += error / max(slowness, 2.0)
+    share = min(max(settings.averaging, YOUTH / (YOUTH + age)), 1.0)
+    head.averaged_bias += share * (head.bias - head.averaged_bias)
     for j in range(0, len(z), LANES):
         learned = fma(load(z, j), step, load(rules.weights, (slot, target, LEARNED, j)))
         averaged = load(rules.weights, (slot, target, AVERAGED, j))
         store(rules.weights, (slot, target, LEARNED, j), learned)
-        store(rules.weights, (slot, target, AVERAGED, j), fma(learned - averaged, averaging, averaged))
-
-
-@kernel
-def rescale(rules: RuleSet, slot: int) -> None:
-    """Move a rule's scaling toward its block of rows, and restate its lines in the new scaling."""
-    rule = rules.rules[slot]
-    tune = rules.header[0].tune
-    share = rule.buffered / (rule.buffered + rule.scaled_rows)
-    rule.varying = 0
-    for j in range(0, rules.scaling.shape[2], LANES):
-        center = load(rules.scaling, (slot, CENTER, j))
-        inverse = load(rules.scaling, (slot, INVERSE_SD, j))
-        peak = splat(0.0)
-        for row in range(rule.buffered):
-            peak = maximum(abs(load(rules.block_x, (slot, row, j)) - center), peak)
-        # Differences within float32's rounding of the center are no spread at all.
-        resolution = fma(abs(center), 1e-5, 1e-25)
-        varies = peak > resolution
-        inverse = where(varies & (inverse == 0.0), 1.0 / peak, inverse)
-        rule.varying += total(where(inverse > 0.0, splat(1.0), 0.0))
-        sums, squares = splat(0.0), splat(0.0)
-        for row in range(rule.buffered):
-            z = clip((load(rules.block_x, (slot, row, j)) - center) * inverse, tune[7])
-            sums, squares = sums + z, fma(z, z, squares)
-        shift = where(varies, sums * (share / rule.buffered), 0.0)
-        variance = squares * (share / rule.buffered) + (1 - share) - shift * shift
-        stretch = where(varies, sqrt(maximum(maximum(variance, 0.01), resolution * inverse * resolution * inverse)), 1.0)
-        store(rules.scaling, (slot, CENTER, j), where(varies, center + shift / inverse, center))
-        store(rules.scaling, (slot, INVERSE_SD, j), inverse / stretch)
-        # Past these bounds the line was never tested, so it is not carried over exactly.
-        shift, stretch = clip(shift, Z_LIMIT), minimum(stretch, tune[8])
-        for target in range(rules.heads.shape[1]):
-            head = rules.heads[slot, target]
-            learned = load(rules.weights, (slot, target, LEARNED, j))
-            averaged = load(rules.weights, (slot, target, AVERAGED, j))
-            head.bias += total(learned * shift)
-            head.averaged_bias += total(averaged * shift)
-            store(rules.weights, (slot, target, LEARNED, j), learned * stretch)
-            store(rules.weights, (slot, target, AVERAGED, j), averaged * stretch)
+        store(rules.weights, (slot, target, AVERAGED, j), fma(learned - averaged, share, averaged))

@@ -40,8 +40,7 @@ def choose_edges(rules: RuleSet, slot: int) -> None:
         store(rules.edges, (slot, LOWEST, j), load(ordered, (0, 0)))
         store(rules.edges, (slot, HIGHEST, j), load(ordered, (rows - 1, 0)))
         for cut in range(CUTS):
-            place = cut * (rows - 1) // (CUTS - 1)
-            place = min(place, rows - 2)
+            place = cut * (rows - 2) // (CUTS - 1)
             edge = (load(ordered, (place, 0)) + load(ordered, (place + 1, 0))) * 0.5
             store(rules.edges, (slot, cut, j), edge)
             for target in range(rules.heads.shape[1]):
@@ -160,6 +159,8 @@ def best_cut(rules: RuleSet, slot: int) -> tuple[int, int, float, float]:
     """
     n, targets = rules.rules[slot].tallied, rules.heads.shape[1]
     merits, cuts = scratch(LANES, np.float32), scratch(LANES, np.float32)
+    settings = rules.header[0]
+    salt = 1000 + settings.rows % 100_003  # so that each attempt has a subset of its own
     best_input, best, first, second = 0, 0, 0.0, 0.0
     for j in range(0, rules.edges.shape[2], LANES):
         top, top_cut = splat(0.0), splat(0.0)
@@ -174,9 +175,11 @@ def best_cut(rules: RuleSet, slot: int) -> tuple[int, int, float, float]:
             merit /= count * (n - count)
             wins = (merit > top) & (minimum(count, n - count) >= MIN_SIDE * n)
             top, top_cut = where(wins, merit, top), where(wins, cut, top_cut)
-        store(merits, 0, top * load(rules.splittable, j))
+        store(merits, 0, top)
         store(cuts, 0, top_cut)
-        for lane in range(LANES):
+        for lane in range(min(LANES, len(rules.draws) - j)):
+            if settings.subset < 1 and rules.draws[j + lane] * salt % 1 >= settings.subset:
+                continue
             second = max(second, min(first, merits[lane]))
             if merits[lane] > first:
                 best_input, best, first = j + lane, int(cuts[lane]), np.float64(merits[lane])

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamsim.core.layout import Layout
 from streamsim.core.state import header, record, zeros
 
 DEFAULT = 0  # the default rule's slot
@@ -24,8 +25,10 @@ SETTINGS = {
     "max_rules": i64,
     "rate": f64,
     "rate_decay": f64,
+    "damping": f64,
     "averaging": f64,
     "level_rate": f64,
+    "warning_threshold": f64,
     "drift_threshold": f64,
     "anomaly_threshold": f64,
     "trust_pseudo_labels": np.bool_,
@@ -40,7 +43,7 @@ HEADER = record(
     alarms=i64,
     anomalies=i64,
     evictions=i64,
-    tune=(f64, 18),
+    subset=f64,  # the share of the inputs that an expansion may choose from
 )
 NODE = record(input=i32, threshold=np.float32, below=i32, above=i32, parent=i32, used=np.bool_)
 RULE = record(
@@ -48,7 +51,7 @@ RULE = record(
     parent=i32,
     last_row=i64,
     rows=f64,  # learned, with its share of its ancestors'
-    age=f64,  # weight learned since it last expanded
+    age=f64,  # weight learned since it last expanded or erred much
     scaled_rows=f64,  # weight behind its scaling
     varying=f64,  # inputs that have a scale
     buffered=i64,
@@ -67,14 +70,14 @@ HEAD = record(
     bias=f64,
     averaged_bias=f64,
     labels=f64,
+    low=f64,  # the range of its labels
+    high=f64,
     mean_error=f64,
     linear_error=f64,
     split_origin=f64,  # the split statistics hold (value - origin) × unit
     split_unit=f64,
     split_sum=f64,
     split_squares=f64,
-    low=f64,
-    high=f64,
 )
 LEVEL = record(residual=f64, agreement=f64, energy=f64, shift=f64)
 
@@ -91,7 +94,7 @@ class RuleSet(NamedTuple):
     rules: np.ndarray
     heads: np.ndarray  # slot × target
     levels: np.ndarray  # per target
-    splittable: np.ndarray  # per input, 1 or 0
+    draws: np.ndarray  # per input, in [0, 1): what its place in random subsets follows from
     scaling: np.ndarray  # slot × (CENTER, INVERSE_SD) × input
     weights: np.ndarray  # slot × target × (LEARNED, AVERAGED) × input
     block_x: np.ndarray  # slot × row × input
@@ -100,19 +103,20 @@ class RuleSet(NamedTuple):
     above: np.ndarray  # slot × target × cut × (COUNT, SUM, SQUARES) × input: rows above the cut
 
 
-def blank_rule_set(settings: dict[str, Any], capacity: int, width: int, targets: int) -> RuleSet:
+def blank_rule_set(settings: dict[str, Any], layout: Layout) -> RuleSet:
+    width, targets = layout.width, len(layout.targets)
     most = settings["max_rules"]
-    slots = min(capacity, most) + 1
+    slots = min(layout.capacity, most) + 1
     rules = zeros(slots, RULE)
     rules["used"][DEFAULT] = True
     return RuleSet(
-        header=header(HEADER, **settings),
+        header=header(HEADER, subset=1, **settings),
         roots=zeros(most, i32),
         nodes=zeros(most * (1 if settings["keep_both"] else NODES_PER_RULE), NODE),
         rules=rules,
         heads=zeros((slots, targets), HEAD),
         levels=zeros(targets, LEVEL),
-        splittable=np.ones(width, np.float32),
+        draws=zeros(len(layout.columns), f64),
         scaling=zeros((slots, 2, width)),
         weights=zeros((slots, targets, 2, width)),
         block_x=zeros((slots, BLOCK, width)),

@@ -72,9 +72,10 @@ def _after_warmup(
 
 def _job(stream: Stream, learner: Any, run: Run, overlap: float | None, thresholds: Any) -> Rows:
     """One run at one overlap, or with no overlap that of the supervised learner on all inputs."""
-    reseeded = isinstance(learner, Learner) and "seed" in learner.get_params()
-    base = learner.clone(seed=run.seed) if reseeded else copy.deepcopy(learner)
-    model = as_learner(base) if overlap is None else CoTraining(base, overlap, seed=run.seed)
+    if overlap is None:
+        model = as_learner(copy.deepcopy(learner)).reseeded(run.seed)
+    else:
+        model = CoTraining(learner, overlap, seed=run.seed)
     return [
         {"data": stream.name, "unlabeled": p, "overlap": overlap, "threshold": s, "run": run.number}
         | scores

@@ -1,0 +1,77 @@
+"""What the experiments share: the nine streams, the peers' protocol, timing, MOA and saving."""
+
+import importlib.util
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import streamsim as ss
+from streamsim.report.tables import as_csv, as_text, write_text
+
+HERE = Path(__file__).parent
+RESULTS, PLOTS = HERE / "results", HERE.parent / "plots"
+TUNED_ON = ("house8l", "cal_housing", "blog_feedback", "2dplanes", "fried", "ailerons")
+HELD_OUT = ("house16h", "casp", "elevators")
+STREAMS = TUNED_ON + HELD_OUT
+
+MOA_AMRULES = "moa.classifiers.rules.AMRulesRegressor"
+MOA_ARF = "moa.classifiers.meta.AdaptiveRandomForestRegressor"
+MOA_MULTI_TARGET = "moa.classifiers.rules.multilabel.AMRulesMultiTargetRegressor"
+
+
+def stream(folder, name):
+    X, y = ss.read_table(Path(folder) / f"{name}.csv.gz")
+    return np.ascontiguousarray(X, dtype=float), y.to_numpy()
+
+
+def masked(y, p):
+    """The labels that a learner sees with mask seed 0 and a 30% warm-up."""
+    hidden = np.random.default_rng(0).random(len(y)) < p
+    hidden[: int(0.3 * len(y))] = False
+    return np.where(hidden, np.nan, y)
+
+
+def nrmse(model, X, y, p, seed=0, warmup=0.3):
+    """RMSE over the standard deviation of the scored targets."""
+    result = ss.prequential(model, X, y, unlabeled=p, warmup=warmup, seed=seed)
+    return np.sqrt(1 - result.metrics["r2"])
+
+
+def geometric_mean(values):
+    return float(np.exp(np.mean(np.log(values))))
+
+
+def best_seconds(work, repeats=5):
+    """The fastest of several calls, after one that compiles and warms the caches."""
+    times = []
+    for _ in range(repeats + 1):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times[1:])
+
+
+def run_moa(learner, X, Y, passes=4):
+    """The seconds of MOA's fastest pass, and its predictions. Needs a JDK and CapyMOA's jar."""
+    jar = next(Path(importlib.util.find_spec("capymoa").origin).parent.rglob("moa.jar"))
+    table = np.column_stack([X, Y])
+    with tempfile.TemporaryDirectory() as folder:
+        rows, out = Path(folder, "rows"), Path(folder, "out")
+        table.astype(">f8").tofile(rows)
+        sizes = [X.shape[1], table.shape[1] - X.shape[1], passes]
+        command = ["java", "-Xmx8g", "-cp", jar, HERE / "MoaRun.java", learner, rows, *sizes, out]
+        printed = subprocess.check_output(list(map(str, command)), text=True)
+        return float(printed.split()[-1]), np.fromfile(out, ">f8").reshape(np.shape(Y))
+
+
+def report(name, rows):
+    """Print a table, and keep it in results/."""
+    table = pd.DataFrame(rows)
+    table = table.apply(lambda c: c.map(lambda v: float(f"{v:.5g}")) if c.dtype == float else c)
+    print(as_text(table, name), flush=True)
+    write_text(RESULTS / f"{name}.csv", as_csv(table))
+    return table

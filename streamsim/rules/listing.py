@@ -1,0 +1,163 @@
+"""A rule set in the user's names and units: its rules, and how it came to one prediction."""
+
+import math
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from streamsim.core.layout import Layout
+from streamsim.core.scaler import raw_frame, scale
+from streamsim.core.simd import LANES
+from streamsim.explanation import Explanation, by_source
+from streamsim.report.text import printable
+from streamsim.rules.kernels import AMRulesState, vote
+from streamsim.rules.leaves import Z_LIMIT, clip, leaf_prediction, recent_error, uses_line, z_scores
+from streamsim.rules.state import AVERAGED, CENTER, DEFAULT, INVERSE_SD
+from streamsim.rules.trees import GAP, firing_rules
+
+SHOWN_TERMS = 8
+
+
+class Condition(NamedTuple):
+    input: str
+    operator: str  # "<=", ">", "is" or "is not"
+    value: float | str
+
+    def __str__(self) -> str:
+        return f"{self.input} {self.operator} {self.value if isinstance(self.value, str) else format(self.value, '.15g')}"
+
+
+class Line(NamedTuple):
+    """A rule's model of one target. With no coefficients, it is the target's mean."""
+
+    intercept: float
+    coefficients: dict[str, float]  # the most influential first
+    error: float  # the recent mean absolute error
+
+    def __str__(self) -> str:
+        terms = list(self.coefficients.items())
+        text = f"{self.intercept:.6g}" + "".join(
+            f" {'-' if slope < 0 else '+'} {abs(slope):.4g} * {name}" for name, slope in terms[:SHOWN_TERMS]
+        )
+        more = len(terms) - SHOWN_TERMS
+        return text + (f" + {more} smaller terms" if more > 0 else "")
+
+
+@dataclass(frozen=True)
+class Rule:
+    conditions: tuple[Condition, ...]  # none for the default rule
+    lines: dict[Hashable, Line]  # by target
+    coverage: float  # its share of the rows learned
+
+    @property
+    def line(self) -> Line:
+        """The model of the first or only target."""
+        return next(iter(self.lines.values()))
+
+    def __str__(self) -> str:
+        head = f"IF {' AND '.join(map(str, self.conditions))}" if self.conditions else "DEFAULT"
+        body = [f"  {target} = {line}  (error {line.error:.3g})" for target, line in self.lines.items()]
+        return "\n".join(map(printable, [f"{head}  ({self.coverage:.1%} of rows)", *body]))
+
+
+class RuleReader:
+    def __init__(self, state: AMRulesState, layout: Layout) -> None:
+        self._scaler, self._rules = state
+        self._columns = layout.columns
+        self._targets = ["y" if t is None else f"y{t}" if isinstance(t, int) else t for t in layout.targets]
+        self._origin, self._step = raw_frame(self._scaler)
+        self._paths = {DEFAULT: {}} if self._default_can_fire() else {}
+        trees = self._rules.roots[: self._rules.header[0].n_trees]
+        self._paths = {slot: path for root in trees for slot, path in self._walk(root)} | self._paths
+
+    def _default_can_fire(self) -> bool:
+        settings = self._rules.header[0]
+        return not (settings.keep_both and settings.n_trees)
+
+    def _walk(self, root: int) -> Iterator[tuple[int, dict[tuple[int, bool], float]]]:
+        """Each rule's slot, with its tightest threshold by input and side."""
+        stack: list[tuple[int, dict[tuple[int, bool], float]]] = [(int(root), {})]
+        while stack:
+            link, path = stack.pop()
+            if link >= 0:
+                node = self._rules.nodes[link]
+                for side, is_above, tighter in ((node.above, True, max), (node.below, False, min)):
+                    key, threshold = (int(node.input), is_above), float(node.threshold)
+                    stack.append((int(side), path | {key: tighter(path.get(key, threshold), threshold)}))
+            elif link != GAP:
+                yield ~link, path
+
+    def _condition(self, j: int, is_above: bool, threshold: float) -> Condition:
+        column = self._columns[j]
+        if column.is_level:
+            return Condition(column.source_name, "is" if is_above else "is not", column.part)
+        distance = threshold * self._step[j]
+        value = float(self._origin[j] + distance)
+        if distance:  # float32 knows about six digits of the distance from the origin
+            value = round(value, 5 - math.floor(math.log10(abs(distance)))) + 0.0
+        return Condition(column.name, ">" if is_above else "<=", value)
+
+    def _line(self, slot: int, target: int) -> Line:
+        head, width = self._rules.heads[slot, target], len(self._columns)
+        intercept, coefficients = head.mean, {}
+        if uses_line(head):
+            weights = self._rules.weights[slot, target, AVERAGED, :width].astype(float)
+            slopes = weights * self._rules.scaling[slot, INVERSE_SD, :width] / self._step[:width]
+            centers = self._origin + self._step * self._rules.scaling[slot, CENTER]
+            intercept = head.averaged_bias - slopes @ centers[:width]
+            order = np.argsort(-abs(weights), kind="stable")
+            coefficients = {self._columns[j].name: float(slopes[j]) for j in order if slopes[j]}
+        return Line(float(intercept), coefficients, float(recent_error(head)))
+
+    def _rule(self, slot: int) -> Rule:
+        rows = self._rules.rules["rows"]
+        return Rule(
+            tuple(self._condition(*key, threshold) for key, threshold in self._paths[slot].items()),
+            {name: self._line(slot, target) for target, name in enumerate(self._targets)},
+            float(rows[slot] / max(rows[list(self._paths)].sum(), 1)),
+        )
+
+    def rules(self) -> list[Rule]:
+        return [self._rule(slot) for slot in self._paths]
+
+    def shifts(self) -> dict[Hashable, float]:
+        return dict(zip(self._targets, self._rules.levels["shift"].tolist(), strict=True))
+
+    def explain(self, raw: np.ndarray, target: int) -> Explanation:
+        """The rules that fire, and the parts of their prediction. It runs the kernels' own source."""
+        rules, x = self._rules, np.empty(len(self._origin), np.float32)
+        scale(self._scaler, raw, x)
+        slots = np.empty(rules.header[0].n_trees + 1, int)
+        slots = slots[: firing_rules(rules, x, slots)]
+        votes = np.array([vote(rules, slot, target) for slot in slots])
+        parts = [
+            self._explain_rule(slot, target, x).scaled(share)
+            for slot, share in zip(slots, votes / votes.sum(), strict=True)
+        ]
+        return sum(parts, Explanation(float(rules.levels[target].shift)))
+
+    def _explain_rule(self, slot: int, target: int, x: np.ndarray) -> Explanation:
+        rules, head = self._rules, self._rules.heads[slot, target]
+        base, terms = head.mean, np.zeros(len(x))
+        if uses_line(head):
+            z = np.concatenate([z_scores(rules, slot, x, j) for j in range(0, len(x), LANES)])
+            base, terms = head.averaged_bias, clip(z, Z_LIMIT) * rules.weights[slot, target, AVERAGED]
+            moved = leaf_prediction(rules, slot, target, x) - base
+            if 0 <= moved * terms.sum() < terms.sum() ** 2:  # the line was held to the labels' range
+                terms = terms * (moved / terms.sum())
+            base += moved - terms.sum()
+        return Explanation(float(base), by_source(self._columns, terms), (self._rule(slot),))
+
+
+def describe_rules(reader: RuleReader, counts: dict[str, int]) -> str:
+    lines = [str(rule) for rule in reader.rules()]
+    for target, shift in reader.shifts().items():
+        if shift:
+            lines.append(printable(f"Recent residuals now add {shift:+.4g} to every rule's {target}."))
+    lines.append(
+        f"Labels set aside: {counts['set_aside']}. Rows skipped as anomalies: {counts['anomalies']}. "
+        f"Drift alarms: {counts['alarms']}."
+    )
+    return "\n".join(lines)
