@@ -96,7 +96,9 @@ def specialize(function: Any, *arguments: Any) -> Callable[..., Any]:
         return function
     kinds = [numba.typeof(argument) for argument in arguments]
     return function.compile(
-        tuple(kind.copy(readonly=False) if type(kind) is numba.types.Array else kind for kind in kinds)
+        tuple(
+            kind.copy(readonly=False) if type(kind) is numba.types.Array else kind for kind in kinds
+        )
     )
 
 

@@ -38,14 +38,18 @@ class Explanation:
     def __add__(self, other: "Explanation") -> "Explanation":
         ours, theirs = self.contributions, other.contributions
         parts = {name: ours.get(name, 0.0) + theirs.get(name, 0.0) for name in ours | theirs}
-        return Explanation(self.base + other.base, parts, self.rules + other.rules, self.anchors + other.anchors)
+        return Explanation(
+            self.base + other.base, parts, self.rules + other.rules, self.anchors + other.anchors
+        )
 
     def __str__(self) -> str:
         parts = sorted(self.contributions.items(), key=lambda part: -abs(part[1]))
         lines = [f"{self.prediction:.6g} = base {self.base:.6g}"]
         lines += [f"  {value:+.4g} from {printable(name)}" for name, value in parts if value]
         lines += [str(rule) for rule in self.rules]
-        lines += [f"anchor with label {a.label:.6g}: estimate {a.estimate:.6g}" for a in self.anchors]
+        lines += [
+            f"anchor with label {a.label:.6g}: estimate {a.estimate:.6g}" for a in self.anchors
+        ]
         return "\n".join(lines)
 
 

@@ -76,7 +76,9 @@ class PythonLearner(Learner):
 def as_learner(model: Any) -> Learner:
     if isinstance(model, Learner):
         return model
-    if isinstance(model, type) or not (hasattr(model, "learn_one") and hasattr(model, "predict_one")):
+    if isinstance(model, type) or not (
+        hasattr(model, "learn_one") and hasattr(model, "predict_one")
+    ):
         raise InputError(
             f"a learner is an object with learn_one and predict_one, such as AMRules(), not {model!r:.60}"
         )

@@ -21,7 +21,7 @@ from streamsim.settings import Settings
 from streamsim.storage import PathLike, write_model
 
 CHUNK_CELLS = 2**19  # a large table is encoded in pieces that stay in the CPU's cache
-COUNTS = ("set_aside", "anomalies", "alarms", "evictions", "n_rules")
+COUNTS = ("labels_seen", "set_aside", "anomalies", "alarms", "evictions", "n_rules")
 _pack_float = struct.Struct("d").pack
 
 
@@ -56,6 +56,10 @@ class Learner(Settings):
     def _explain(self, state: Any, layout: Layout, x: np.ndarray, target: int) -> Explanation:
         """By default no input contributes: all of the prediction is its base."""
         return Explanation(0.0)
+
+    def _rule_sets(self, state: Any, layout: Layout) -> dict[str, Any]:
+        """A `RuleReader` for each rule set that takes part in the prediction, by title."""
+        return {}
 
     def _outputs(self) -> int:
         """How many leading numbers of a ticket are of use to a caller."""
@@ -113,7 +117,11 @@ class Learner(Settings):
             self._check_targets(Y.shape[1])
             packed_y = Y.tobytes()
         packed, engine = self._encoder.row(x, True), self._engine
-        if engine is None or targets is not self._targets or engine.layout.columns is not self._encoder.columns:
+        if (
+            engine is None
+            or targets is not self._targets
+            or engine.layout.columns is not self._encoder.columns
+        ):
             engine = self._prepare(targets)
         return engine, packed, packed_y
 
@@ -136,7 +144,9 @@ class Learner(Settings):
         if not np.isnan(Y).all():
             engine = self._prepare(targets) if targets is not self._targets else self._engine
             assert engine is not None
-            x, tickets = self._pending.unpack([self._pending.rows.pop(id)], engine.layout, engine.ticket_size)
+            x, tickets = self._pending.unpack(
+                [self._pending.rows.pop(id)], engine.layout, engine.ticket_size
+            )
             first = np.zeros(1, np.int64)
             late = NO_LATE_LABELS._replace(x=x, tickets=tickets, before=first, slot=first, y=Y)
             engine.run(x[:0], Y[:0], 1, late)
@@ -173,8 +183,11 @@ class Learner(Settings):
             if ids is None:
                 outs.append(engine.run(piece, Y, self._outputs())[0])
                 continue
+            Y = Y.copy()
             own_ids, start = ids[start : start + len(piece)], start + len(piece)
-            is_label, late, slots = self._pending.plan(piece, Y, own_ids, engine.layout, engine.ticket_size)
+            is_label, late, slots = self._pending.plan(
+                piece, Y, own_ids, engine.layout, engine.ticket_size
+            )
             out = np.empty((len(piece), self._outputs()))
             out[~is_label] = engine.run(piece[~is_label], Y[~is_label], out.shape[1], late)[0]
             out[is_label] = late.tickets[late.slot, : out.shape[1]]
@@ -197,6 +210,21 @@ class Learner(Settings):
             parts = self._explain(engine.state.inner, engine.layout, row, index)
         # What is left is float32 rounding, and a combiner's own shift.
         return parts + Explanation(prediction - parts.prediction)
+
+    def _readers(self) -> dict[str, Any]:
+        engine = self._engine
+        return (
+            self._rule_sets(getattr(engine.state, "inner", None), engine.layout) if engine else {}
+        )
+
+    def rules(self) -> list[Any]:
+        """Each `Rule` that takes part in the prediction, in the names and units of the inputs."""
+        return [rule for reader in self._readers().values() for rule in reader.rules()]
+
+    def __str__(self) -> str:
+        sets = [f"{title}\n{reader}" for title, reader in self._readers().items()]
+        counts = ", ".join(f"{name.replace('_', ' ')}: {n:,}" for name, n in self.counts().items())
+        return "\n".join([repr(self), *sets, f"\n{counts}"]) if self._engine else repr(self)
 
     def counts(self) -> dict[str, int]:
         """What has happened so far, summed over members: see docs/api.md."""

@@ -33,7 +33,9 @@ class Settings:
         nested: dict[str, dict[str, Any]] = {name: {} for name in params}
         for key, value in changes.items():
             name, _, rest = key.partition("__")
-            if name not in params or (rest and not isinstance(changes.get(name, params[name]), Settings)):
+            if name not in params or (
+                rest and not isinstance(changes.get(name, params[name]), Settings)
+            ):
                 known = ", ".join(self.get_params(deep=True))
                 raise InputError(f"{type(self).__name__} has no setting {key!r}: it has {known}")
             if rest:
@@ -41,7 +43,9 @@ class Settings:
             else:
                 params[name] = value
         for name, value in params.items():
-            params[name] = value.clone(**nested[name]) if isinstance(value, Settings) else copy.deepcopy(value)
+            params[name] = (
+                value.clone(**nested[name]) if isinstance(value, Settings) else copy.deepcopy(value)
+            )
         return type(self)(**params)
 
     def reseeded(self, offset: int) -> Self:
@@ -62,7 +66,9 @@ class Settings:
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
         params = {
-            name: model_class(value["class"]).from_description(value) if isinstance(value, dict) else value
+            name: model_class(value["class"]).from_description(value)
+            if isinstance(value, dict)
+            else value
             for name, value in description["params"].items()
         }
         return cls(**params)

@@ -1,5 +1,8 @@
 """The command line. A command's module imports its heavy libraries only when it runs."""
 
+import io
+import sys
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -22,6 +25,10 @@ class Commands(click.Group):
         return import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
+        # A terminal that lacks a character gets its escape, and a warning is one plain line.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

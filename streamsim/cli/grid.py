@@ -13,14 +13,20 @@ from streamsim.studies import defaults
 
 @click.command("grid")
 @click.argument("data", nargs=-1)
-@options.numbers_option("--unlabeled", defaults.UNLABELED, "Probabilities p of a hidden label.", high=1)
-@options.numbers_option("--overlap", defaults.OVERLAP, "Shares of the inputs in both views.", high=1)
+@options.numbers_option(
+    "--unlabeled", defaults.UNLABELED, "Probabilities p of a hidden label.", high=1
+)
+@options.numbers_option(
+    "--overlap", defaults.OVERLAP, "Shares of the inputs in both views.", high=1
+)
 @options.numbers_option("--threshold", defaults.THRESHOLD, "Gates s. The reference, 0, is added.")
 @click.option("--runs", default=defaults.RUNS, help="Repeats, each with its own mask and views.")
 @options.warmup_option(defaults.WARMUP)
 @click.option("--learner", type=click.Choice(list(PRESETS)), default="published", help="The base.")
 @options.set_option
-@click.option("--metric", type=click.Choice(defaults.ERROR_METRICS, case_sensitive=False), default="mre")
+@click.option(
+    "--metric", type=click.Choice(defaults.ERROR_METRICS, case_sensitive=False), default="mre"
+)
 @click.option("--shuffle", is_flag=True, help="Shuffle the rows anew for each run.")
 @click.option("--seed", default=0, help="The first run's seed.")
 @options.runner_options

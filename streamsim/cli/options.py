@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,9 @@ from streamsim.report.text import printable
 RESULTS = Path("results")
 
 
-def numbers_option(flag: str, default: Sequence[float], meaning: str, high: float = 1e300) -> Callable[..., Any]:
+def numbers_option(
+    flag: str, default: Sequence[float], meaning: str, high: float = 1e300
+) -> Callable[..., Any]:
     def parse(context: click.Context, option: click.Parameter, text: str) -> list[float]:
         try:
             values = [float(part) for part in text.split(",")]
@@ -37,7 +39,9 @@ def _parse_settings(context: click.Context, option: click.Parameter, given: Any)
     for text in given:
         name, _, value = text.partition("=")
         try:
-            settings[name.strip().replace("-", "_")] = json.loads(value.lower().replace("inf", "Infinity"))
+            settings[name.strip().replace("-", "_")] = json.loads(
+                value.lower().replace("inf", "Infinity")
+            )
         except ValueError:
             raise click.BadParameter(f"{text!r} is not like grace=100 or ordered=false") from None
     return settings
@@ -50,6 +54,9 @@ set_option = click.option(
     callback=_parse_settings,
     metavar="NAME=VALUE",
     help="Change a setting of the learner. Repeatable.",
+)
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(min=1), help="Threads.  [default: one a core]"
 )
 format_option = click.option(
     "--format", type=click.Choice(FORMATS), default="png", help="The figures' file type."
@@ -69,9 +76,13 @@ def runner_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """`out`, `jobs` and `scheduler`."""
     folder = click.Path(file_okay=False, path_type=Path)
     for option in (
-        click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."),
-        click.option("--jobs", type=click.IntRange(min=1), help="Threads.  [default: one a core]"),
-        click.option("--out", type=folder, help="The results' folder.  [default: one in ./results]"),
+        click.option(
+            "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."
+        ),
+        jobs_option,
+        click.option(
+            "--out", type=folder, help="The results' folder.  [default: one in ./results]"
+        ),
     ):
         command = option(command)
     return command
@@ -93,18 +104,22 @@ def load_all(specs: Sequence[str], reading: ReadOptions) -> list[Any]:
 
 
 @contextmanager
-def study_executor(scheduler: str | None) -> Iterator[Any]:
-    """A Dask client, or None for threads. Ctrl-C ends the process without waiting for its jobs."""
-    client = None if scheduler is None else _connect(scheduler)
+def prompt_interrupt(message: str) -> Iterator[None]:
+    """Ctrl-C ends the process at once, without waiting for the jobs on its threads."""
     try:
-        yield client
+        yield
     except KeyboardInterrupt:
-        note("Stopped. The same command goes on from here.")
+        note(message)
         sys.stdout.flush()
         os._exit(130)
-    finally:
-        if client is not None:
-            client.close()
+
+
+@contextmanager
+def study_executor(scheduler: str | None) -> Iterator[Any]:
+    """A Dask client, or None for threads."""
+    client = nullcontext() if scheduler is None else _connect(scheduler)
+    with client as executor, prompt_interrupt("Stopped. The same command goes on from here."):
+        yield executor
 
 
 def _connect(scheduler: str) -> Any:

@@ -6,7 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from streamsim.combine.ensemble import EnsembleState, RandomAMRules
-from streamsim.combine.stack import FEATURES, Stack, advance, blank_stack, combine, refit, stack_ticket_size
+from streamsim.combine.stack import (
+    FEATURES,
+    Stack,
+    advance,
+    blank_stack,
+    combine,
+    refit,
+    stack_ticket_size,
+)
 from streamsim.core.layout import Layout
 from streamsim.core.protocol import KERNELS, Kernels, copy, has_room, learn, predict
 from streamsim.errors import InputError
@@ -14,7 +22,15 @@ from streamsim.explanation import Explanation
 from streamsim.foreign import check_member
 from streamsim.learner import Learner
 from streamsim.twin.online import STACK, OnlineTwin
-from streamsim.twin.online_kernels import N_ESTIMATES, NEAR, PLAIN, SPREAD, Twin, learn_twin, predict_twin
+from streamsim.twin.online_kernels import (
+    N_ESTIMATES,
+    NEAR,
+    PLAIN,
+    SPREAD,
+    Twin,
+    learn_twin,
+    predict_twin,
+)
 
 RULES = STACK + stack_ticket_size(N_ESTIMATES + 1)  # the ticket is the twin's, then the ensemble's
 UNSHIFTED = 2  # in the ensemble's ticket: the stack has residuals of its own
@@ -36,7 +52,11 @@ def predict_blend(state: BlendState, x: np.ndarray, ticket: np.ndarray) -> None:
 
 
 def learn_blend(
-    state: BlendState, x: np.ndarray, y: np.ndarray, weight: float, is_pseudo: bool,
+    state: BlendState,
+    x: np.ndarray,
+    y: np.ndarray,
+    weight: float,
+    is_pseudo: bool,
     ticket: np.ndarray,
 ) -> bool:
     twin, stacked, rules = ticket[2:STACK], ticket[STACK:RULES], ticket[RULES:]
@@ -71,7 +91,9 @@ class Blend(Learner):
 
     def _blank(self, layout: Layout) -> BlendState:
         twin, rules = self.twin.reseeded(self.seed), self.rules.reseeded(self.seed)
-        return BlendState(twin._blank_twin(layout), rules._blank(layout), blank_stack([0.2, 0.1, 0.4], twin.stune))
+        return BlendState(
+            twin._blank_twin(layout), rules._blank(layout), blank_stack([0.2, 0.1, 0.4], twin.stune)
+        )
 
     def _ticket_size(self, targets: int) -> int:
         return RULES + self.rules._ticket_size(targets)

@@ -170,10 +170,22 @@ class CoTraining(Learner):
     def _ticket_size(self, targets: int) -> int:
         return targets + 1 + 2 * as_learner(self.learner)._ticket_size(targets)
 
-    def _explain(self, state: CoTrainingState, layout: Layout, x: np.ndarray, target: int) -> Explanation:
+    def _explain(
+        self, state: CoTrainingState, layout: Layout, x: np.ndarray, target: int
+    ) -> Explanation:
         first, second = (
             as_learner(self.learner)._explain(member, layout.select(view), x[view], target)
             for member, view in ((state.first, state.first_view), (state.second, state.second_view))
         )
         share = second_weight(state.targets[target])
         return first.scaled(1 - share) + second.scaled(share)
+
+    def _rule_sets(self, state: CoTrainingState, layout: Layout) -> dict[str, Any]:
+        views = ((state.first, state.first_view), (state.second, state.second_view))
+        return {
+            f"\nView {number}{title}": reader
+            for number, (member, view) in enumerate(views, 1)
+            for title, reader in as_learner(self.learner)
+            ._rule_sets(member, layout.select(view))
+            .items()
+        }

@@ -1,7 +1,7 @@
 """Random AMRules: an ensemble of rule sets, each held along one more axis of the same arrays."""
 
 from dataclasses import KW_ONLY, dataclass, field
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from streamsim.rules.kernels import (
     predict_rules,
     rule_ticket_size,
 )
+from streamsim.rules.listing import RuleReader
 from streamsim.rules.state import LEVEL, RuleSet
 
 HEADER = record(boosting=np.float64, bagging=np.bool_, level_rate=np.float64, random=np.int64)
@@ -80,7 +81,11 @@ def predict_ensemble(state: EnsembleState, x: np.ndarray, ticket: np.ndarray) ->
 
 
 def learn_ensemble(
-    state: EnsembleState, x: np.ndarray, y: np.ndarray, weight: float, is_pseudo: bool,
+    state: EnsembleState,
+    x: np.ndarray,
+    y: np.ndarray,
+    weight: float,
+    is_pseudo: bool,
     ticket: np.ndarray,
 ) -> bool:
     if not is_labeled(y):
@@ -104,7 +109,9 @@ def learn_ensemble(
             goal[target] = y[target] + settings.boosting * missed[target]
     for target in range(k):
         if has_predicted and not (is_pseudo or np.isnan(y[target])) and settings.level_rate > 0:
-            follow_level(state.levels[target], y[target] - ticket[k + 1 + target], settings.level_rate)
+            follow_level(
+                state.levels[target], y[target] - ticket[k + 1 + target], settings.level_rate
+            )
     return False
 
 
@@ -141,9 +148,9 @@ class RandomAMRules(Learner):
     members: int = 10
     _: KW_ONLY
     subset: float = 0.63
-    boosting: float = 0.1
+    boosting: float = 0.12
     bagging: bool = False
-    base: AMRules = field(default_factory=AMRules)
+    base: AMRules = field(default_factory=lambda: AMRules(grace=96))
     seed: int = 0
 
     _several_targets: ClassVar[bool] = True
@@ -164,7 +171,9 @@ class RandomAMRules(Learner):
         members.header[:], members.rules[:] = one.header, one.rules
         members.header["subset"], members.header["level_rate"] = self.subset, 0
         for j, column in enumerate(layout.columns):
-            members.draws[:, j] = [stable_draw(column.source, self.seed, m) for m in range(self.members)]
+            members.draws[:, j] = [
+                stable_draw(column.source, self.seed, m) for m in range(self.members)
+            ]
         settings = header(
             HEADER,
             boosting=self.boosting,
@@ -177,7 +186,12 @@ class RandomAMRules(Learner):
     def _ticket_size(self, targets: int) -> int:
         return 2 * targets + 1 + self.members * rule_ticket_size(targets)
 
-    def _explain(self, state: EnsembleState, layout: Layout, x: np.ndarray, target: int) -> Explanation:
+    def _rule_sets(self, state: EnsembleState, layout: Layout) -> dict[str, Any]:
         states = (AMRulesState(state.scaler, member(state.members, m)) for m in range(self.members))
-        parts = (self.base._explain(own, layout, x, target) for own in states)
+        return {f"\nRule set {m + 1}": RuleReader(own, layout) for m, own in enumerate(states)}
+
+    def _explain(
+        self, state: EnsembleState, layout: Layout, x: np.ndarray, target: int
+    ) -> Explanation:
+        parts = (reader.explain(x, target) for reader in self._rule_sets(state, layout).values())
         return sum(parts, Explanation(0.0)).scaled(1 / self.members)

@@ -57,7 +57,9 @@ def combine(stack: Stack, base: float, ticket: np.ndarray) -> float:
         features[i] -= base
         steady += stack.weights[i] * features[i]
     for i in range(N_TRACES):
-        features[estimates + i] = stack.traces[i].sum / (stack.traces[i].weight + counts.tune[0] + counts.tune[1] * i)
+        features[estimates + i] = stack.traces[i].sum / (
+            stack.traces[i].weight + counts.tune[0] + counts.tune[1] * i
+        )
     features[estimates + N_TRACES] = counts.freshness * (counts.last_label - steady)
     ticket[ROW], ticket[STEADY] = counts.clock, steady
     for i in range(estimates, len(stack.weights)):

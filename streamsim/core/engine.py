@@ -42,7 +42,9 @@ class Engine:
 
     def count(self, field: str) -> int:
         """The sum of a field over all the headers that have it."""
-        return sum(sum(part[field].ravel().tolist()) for part in self._headers if field in part.dtype.names)
+        return sum(
+            sum(part[field].ravel().tolist()) for part in self._headers if field in part.dtype.names
+        )
 
     def restore(self, layout: Layout, snapshot: Mapping[str, Any]) -> None:
         """Take this layout, and the values of a snapshot that is no larger."""

@@ -19,6 +19,7 @@ class Pending:
     def __init__(self) -> None:
         self.rows: OrderedDict[Hashable, tuple[bytes, bytes]] = OrderedDict()
         self.evicted = 0
+        self.unmatched = 0  # labels that came with no inputs, for ids that were not waiting
 
     def add(self, id: Hashable, x: bytes, ticket: bytes) -> None:
         """A row whose id is already waiting takes the earlier row's place."""
@@ -48,7 +49,7 @@ class Pending:
         return {"pending.x": x, "pending.tickets": tickets}
 
     def restore(self, ids: Sequence[Hashable], saved: Mapping[str, np.ndarray]) -> None:
-        for id, x, ticket in zip(ids, saved["pending.x"], saved["pending.tickets"], strict=True):
+        for id, x, ticket in zip(ids, saved["pending.x"], saved["pending.tickets"], strict=False):
             self.rows[tuple(id) if isinstance(id, list) else id] = x.tobytes(), ticket.tobytes()
 
     def plan(
@@ -58,11 +59,13 @@ class Pending:
 
         Returns which of its rows are such late labels, the schedule for the other rows, and the
         slots of the rows that will still be waiting, to be passed to `keep` after the run.
+        A label that belongs to no row is blanked in Y.
         """
         is_label = np.zeros(len(X), bool)
         slots: dict[Hashable, int] = {}
         waiting, earlier, arrivals = [], [], []
         labeled = (~np.isnan(Y).all(axis=1)).tolist()
+        is_bare = ((X == layout.blank_row()) | np.isnan(X)).all(axis=1)
         for row, id in enumerate(ids):
             if id is None:
                 continue
@@ -75,6 +78,9 @@ class Pending:
                 if id not in slots:
                     earlier.append(kept)
                 arrivals.append((row, slots.pop(id, -len(earlier))))
+            elif is_bare[row]:
+                Y[row] = np.nan
+                self.unmatched += 1
 
         old_x, old_tickets = self.unpack(earlier[::-1], layout, ticket_size)
         slot_of_row = np.full(len(X), -1)

@@ -10,7 +10,17 @@ import numpy as np
 
 from streamsim._jit import inline, kernel
 from streamsim.core.layout import Layout
-from streamsim.core.protocol import HIGH, KERNELS, LOW, Kernels, copy, has_room, is_labeled, learn, predict
+from streamsim.core.protocol import (
+    HIGH,
+    KERNELS,
+    LOW,
+    Kernels,
+    copy,
+    has_room,
+    is_labeled,
+    learn,
+    predict,
+)
 from streamsim.core.simd import scratch
 from streamsim.core.state import header, record, zeros
 
@@ -21,7 +31,7 @@ LARGEST_LABEL = 1e30  # weights are float32
 STRIKES_TO_ACCEPT = 2.5
 STRIKE_FADING = 0.998
 
-HEADER = record(n_held=np.int64, labels=np.int64, set_aside=np.int64)
+HEADER = record(n_held=np.int64, labels_seen=np.int64, set_aside=np.int64)
 RANGE = record(
     low=np.float64, high=np.float64, strikes=np.float64, last_wild=np.float64, in_run=np.bool_
 )
@@ -152,8 +162,10 @@ def learn_screened(
     for target in range(len(y)):
         label = passed[target] = y[target]
         if not np.isnan(label):
-            counts.labels += 1
-            if abs(label) > LARGEST_LABEL or not (is_holding or admits(state.ranges[target], label)):
+            counts.labels_seen += 1
+            if abs(label) > LARGEST_LABEL or not (
+                is_holding or admits(state.ranges[target], label)
+            ):
                 passed[target] = np.nan
                 counts.set_aside += 1
     if not np.isnan(ticket[len(y)]):  # it has a spread, so the inner learner issued it

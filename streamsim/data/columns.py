@@ -72,4 +72,12 @@ def calendar(times: Any) -> tuple[Any, ...]:
     day, year = seconds % DAY * (2 * np.pi / DAY), seconds % YEAR * (2 * np.pi / YEAR)
     weekday = (seconds // DAY + 3) % 7  # Monday is 0
     month = times.astype("M8[M]").astype(np.int64) % 12 + 1
-    return seconds % DAY / 3600, weekday, month, np.sin(day), np.cos(day), np.sin(year), np.cos(year)
+    return (
+        seconds % DAY / 3600,
+        weekday,
+        month,
+        np.sin(day),
+        np.cos(day),
+        np.sin(year),
+        np.cos(year),
+    )

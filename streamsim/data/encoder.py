@@ -168,7 +168,9 @@ class Encoder:
 
     def _news(self, source: Hashable, cells: Cells) -> list[News]:
         if cells.kind == CATEGORY:
-            unknown = [i for i, level in enumerate(cells.levels) if (source, level) not in self._places]
+            unknown = [
+                i for i, level in enumerate(cells.levels) if (source, level) not in self._places
+            ]
             return [
                 News(int(np.argmax(cells.values == i)), source, CATEGORY, cells.levels[i])
                 for i in unknown[: MAX_LEVELS + 1]

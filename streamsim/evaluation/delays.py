@@ -49,7 +49,9 @@ class Delays:
         arrives = (due <= self._row) | is_last
         order = np.flatnonzero(arrives)[np.argsort(due[arrives], kind="stable")]
         slot_of_row = np.where(waits, old + np.cumsum(waits) - 1, -1)
-        late = LateLabels(slot_of_row, x, tickets, np.minimum(due[order] - start, len(X)), order, y[order])
+        late = LateLabels(
+            slot_of_row, x, tickets, np.minimum(due[order] - start, len(X)), order, y[order]
+        )
         at_once = np.where(waits[:, None], np.nan, Y)
         results = engine.run(X, at_once, outputs, late)
         self._due, self._x, self._y, self._tickets = (a[~arrives] for a in (due, x, y, tickets))

@@ -25,7 +25,9 @@ class LabelMask:
     is cut into chunks. With `burst`, labels go missing in runs of that mean length.
     """
 
-    def __init__(self, unlabeled: float, warmup: int, seed: int, burst: float | None = None) -> None:
+    def __init__(
+        self, unlabeled: float, warmup: int, seed: int, burst: float | None = None
+    ) -> None:
         check_range("unlabeled", unlabeled, 0, 1)
         check_range("seed", seed, 0, whole=True)
         self._unlabeled, self._warmup_left = unlabeled, warmup

@@ -69,7 +69,9 @@ class Scoreboard:
 
     _add: Any = None
 
-    def __init__(self, targets: int, window: int | None = None, coverage: float | None = None) -> None:
+    def __init__(
+        self, targets: int, window: int | None = None, coverage: float | None = None
+    ) -> None:
         self.window, self._can_merge, self._coverage = window or FIRST_WINDOW, not window, coverage
         self.rows, self.targets = 0, targets
         self._sums = np.zeros((0, targets, Y_MAX + 1))

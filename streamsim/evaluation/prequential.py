@@ -1,6 +1,6 @@
 """The simulator: hide labels, test then train, and score."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,12 @@ from streamsim.evaluation.metrics import Scoreboard
 from streamsim.evaluation.streams import is_chunk, stream_pieces
 from streamsim.foreign import as_learner
 from streamsim.learner import count_rows
+
+
+def output_names(targets: Sequence[Hashable], with_intervals: bool) -> list[str]:
+    if len(targets) > 1:
+        return [f"prediction_{target}" for target in targets]
+    return ["prediction", "low", "high"] if with_intervals else ["prediction"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,15 @@ class Result:
         board, table = self._board, pd.DataFrame(self._board.by_window())
         ends = np.minimum(np.arange(1, len(table) + 1) * board.window, board.rows)
         return table.set_axis(pd.Index(self.rows - board.rows + ends, name="row"))
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The predictions, and any intervals, under the names that the commands give them."""
+        parts = [part for part in (self.predictions, self.intervals) if part is not None]
+        if not parts:
+            raise InputError("the predictions were not kept: pass keep_predictions=True")
+        names = output_names(self._targets, self.intervals is not None)
+        return pd.DataFrame(np.column_stack(parts), columns=names)
 
     @property
     def by_target(self) -> pd.DataFrame:

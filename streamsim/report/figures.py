@@ -11,7 +11,9 @@ COLORS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#66
 MARKERS = "os^Dv<>P"
 
 
-def new_figure(rows: int = 1, columns: int = 1, size: tuple[float, float] = (7, 4.2)) -> tuple[Any, Any]:
+def new_figure(
+    rows: int = 1, columns: int = 1, size: tuple[float, float] = (7, 4.2)
+) -> tuple[Any, Any]:
     """A figure, and its axes as a flat array."""
     from matplotlib.figure import Figure
 

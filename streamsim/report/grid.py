@@ -69,7 +69,9 @@ def _tables(result: GridResult) -> dict[str, tuple[str, pd.DataFrame, pd.DataFra
     """By file name: a title, the table as it is shown, and the numbers behind it."""
     paper, held, metric = result.error_reduction, result.held_out, _label(result.metric)
     gains = [
-        "-" if np.isnan(gain) else f"{gain:+.2f}" + ("" if np.isnan(high) else f" ± {high - gain:.2f}")
+        "-"
+        if np.isnan(gain)
+        else f"{gain:+.2f}" + ("" if np.isnan(high) else f" ± {high - gain:.2f}")
         for gain, high in zip(held["gain"], held["high"], strict=True)
     ]
     winners = {
@@ -114,7 +116,9 @@ def _curve(panel: Any, runs: pd.DataFrame, values: pd.Series, **look: Any) -> No
     by_threshold = values.groupby(runs["threshold"])
     mean, margin = by_threshold.mean(), by_threshold.agg(half_width)
     panel.plot(mean.index, mean, **look)
-    panel.fill_between(mean.index, mean - margin, mean + margin, color=look["color"], alpha=0.12, lw=0)
+    panel.fill_between(
+        mean.index, mean - margin, mean + margin, color=look["color"], alpha=0.12, lw=0
+    )
 
 
 def _magnify(panel: Any, lowest: float, means: pd.Series) -> None:
@@ -122,9 +126,13 @@ def _magnify(panel: Any, lowest: float, means: pd.Series) -> None:
     width = MAGNIFIED * lowest
     scale = (lambda e: np.arcsinh((e - lowest) / width), lambda t: lowest + width * np.sinh(t))
     panel.set_yscale("function", functions=scale)
-    low, high = (scale[1](scale[0](e) + pad) for e, pad in ((means.min(), -0.6), (means.max(), 0.4)))
+    low, high = (
+        scale[1](scale[0](e) + pad) for e, pad in ((means.min(), -0.6), (means.max(), 0.4))
+    )
     ticks = {lowest * (1 + p / 100): p for p in TICKS if low <= lowest * (1 + p / 100) <= high}
-    panel.set_yticks(list(ticks), [f"{e:.4g} ({p:+d}%)" if p else f"{e:.4g} (E₀)" for e, p in ticks.items()])
+    panel.set_yticks(
+        list(ticks), [f"{e:.4g} ({p:+d}%)" if p else f"{e:.4g} (E₀)" for e, p in ticks.items()]
+    )
     panel.set_ylim(low, high)
 
 
@@ -152,17 +160,26 @@ def draw(runs: pd.DataFrame, supervised: pd.DataFrame, metric: str) -> Any:
     figure.legend(loc="outside right center", frameon=False)
     name, p = runs.iloc[0][SCENARIO]
     count = runs["run"].nunique()
-    figure.suptitle(f"{for_plot(name)}, {100 * p:g}% unlabeled: mean of {count} runs, with 95% bands")
+    figure.suptitle(
+        f"{for_plot(name)}, {100 * p:g}% unlabeled: mean of {count} runs, with 95% bands"
+    )
     return figure
 
 
-def write_figures(result: GridResult, folder: Path, format: str, progress: bool = False) -> list[Path]:
-    alone, scenarios = dict(list(result.supervised.groupby(SCENARIO))), result.runs.groupby(SCENARIO)
+def write_figures(
+    result: GridResult, folder: Path, format: str, progress: bool = False
+) -> list[Path]:
+    alone, scenarios = (
+        dict(list(result.supervised.groupby(SCENARIO))),
+        result.runs.groupby(SCENARIO),
+    )
     paths = []
     with progress_bar(f"drawing {len(scenarios)} figures", len(scenarios), progress) as advance:
         for (name, p), runs in scenarios:
             figure = draw(runs, alone.get((name, p), result.supervised[:0]), result.metric)
-            paths.append(save_figure(figure, folder / "figures", f"{for_file_name(name)}_p{p:g}", format))
+            paths.append(
+                save_figure(figure, folder / "figures", f"{for_file_name(name)}_p{p:g}", format)
+            )
             advance(1)
     return paths
 

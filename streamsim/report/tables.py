@@ -58,7 +58,9 @@ def write_text(path: Path, text: str) -> None:
         file.write(text.encode())
 
 
-def write_table(folder: Path, name: str, shown: pd.DataFrame, full: pd.DataFrame | None = None) -> None:
+def write_table(
+    folder: Path, name: str, shown: pd.DataFrame, full: pd.DataFrame | None = None
+) -> None:
     """`shown` as Markdown and LaTeX; as CSV, the `full` numbers behind it if they are given."""
     write_text(folder / f"{name}.md", as_markdown(shown))
     write_text(folder / f"{name}.tex", as_latex(shown))

@@ -11,7 +11,7 @@ from streamsim.errors import check_choice, check_range
 from streamsim.explanation import Explanation
 from streamsim.learner import Learner
 from streamsim.rules.kernels import AMRulesState, rule_ticket_size
-from streamsim.rules.listing import Rule, RuleReader, describe_rules
+from streamsim.rules.listing import RuleReader
 from streamsim.rules.state import SETTINGS, blank_rule_set
 
 PUBLISHED = {
@@ -117,17 +117,10 @@ class AMRules(Learner):
     def _ticket_size(self, targets: int) -> int:
         return rule_ticket_size(targets)
 
-    def rules(self) -> list[Rule]:
-        """The rules, oldest first, in the names and units of the inputs."""
-        if self._engine is None:
-            return []
-        return RuleReader(self._engine.state.inner, self._engine.layout).rules()
-
-    def _explain(self, state: AMRulesState, layout: Layout, x: np.ndarray, target: int) -> Explanation:
+    def _explain(
+        self, state: AMRulesState, layout: Layout, x: np.ndarray, target: int
+    ) -> Explanation:
         return RuleReader(state, layout).explain(x, target)
 
-    def __str__(self) -> str:
-        if self._engine is None:
-            return repr(self)
-        reader = RuleReader(self._engine.state.inner, self._engine.layout)
-        return f"{self!r}\n{describe_rules(reader, self.counts())}"
+    def _rule_sets(self, state: AMRulesState, layout: Layout) -> dict[str, Any]:
+        return {"": RuleReader(state, layout)}

@@ -15,7 +15,10 @@ def anomaly_score(rules: RuleSet, slot: int, x: np.ndarray) -> float:
     log_odds, count = 0.0, 0
     for j in range(len(x)):
         if rules.scaling[slot, INVERSE_SD, j] > 0:
-            z = np.float64(x[j] - rules.scaling[slot, CENTER, j]) * rules.scaling[slot, INVERSE_SD, j]
+            z = (
+                np.float64(x[j] - rules.scaling[slot, CENTER, j])
+                * rules.scaling[slot, INVERSE_SD, j]
+            )
             p = min(max(2 / (1 + z * z), 0.01), 0.99)
             log_odds += np.log(p / (1 - p))
             count += 1

@@ -116,7 +116,9 @@ def try_to_expand(rules: RuleSet, slot: int) -> None:
     is_sure = first - second > bound or bound < settings.tie
     if is_sure and first * rule.tallied > settings.min_gain:
         new_rules = int(slot == DEFAULT) + int(settings.keep_both)
-        if settings.n_rules + new_rules <= settings.max_rules and settings.n_nodes < len(rules.nodes):
+        if settings.n_rules + new_rules <= settings.max_rules and settings.n_nodes < len(
+            rules.nodes
+        ):
             expand(rules, slot, j, cut)
         else:
             evict_idle_rule(rules)

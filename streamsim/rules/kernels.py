@@ -66,7 +66,12 @@ def predict_rules(rules: RuleSet, x: np.ndarray, ticket: np.ndarray) -> None:
 
 @inline
 def learn_rule(
-    rules: RuleSet, slot: int, x: np.ndarray, z: np.ndarray, y: np.ndarray, weight: float,
+    rules: RuleSet,
+    slot: int,
+    x: np.ndarray,
+    z: np.ndarray,
+    y: np.ndarray,
+    weight: float,
     is_label: bool,
 ) -> None:
     settings, rule = rules.header[0], rules.rules[slot]
@@ -149,7 +154,11 @@ def predict_amrules(state: AMRulesState, x: np.ndarray, ticket: np.ndarray) -> N
 
 
 def learn_amrules(
-    state: AMRulesState, x: np.ndarray, y: np.ndarray, weight: float, is_pseudo: bool,
+    state: AMRulesState,
+    x: np.ndarray,
+    y: np.ndarray,
+    weight: float,
+    is_pseudo: bool,
     ticket: np.ndarray,
 ) -> bool:
     if is_labeled(y):

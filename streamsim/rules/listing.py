@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,7 +39,8 @@ class Line(NamedTuple):
     def __str__(self) -> str:
         terms = list(self.coefficients.items())
         text = f"{self.intercept:.6g}" + "".join(
-            f" {'-' if slope < 0 else '+'} {abs(slope):.4g} * {name}" for name, slope in terms[:SHOWN_TERMS]
+            f" {'-' if slope < 0 else '+'} {abs(slope):.4g} * {name}"
+            for name, slope in terms[:SHOWN_TERMS]
         )
         more = len(terms) - SHOWN_TERMS
         return text + (f" + {more} smaller terms" if more > 0 else "")
@@ -56,9 +57,18 @@ class Rule:
         """The model of the first or only target."""
         return next(iter(self.lines.values()))
 
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "conditions": [condition._asdict() for condition in self.conditions],
+            "lines": {str(target): line._asdict() for target, line in self.lines.items()},
+            "coverage": self.coverage,
+        }
+
     def __str__(self) -> str:
         head = f"IF {' AND '.join(map(str, self.conditions))}" if self.conditions else "DEFAULT"
-        body = [f"  {target} = {line}  (error {line.error:.3g})" for target, line in self.lines.items()]
+        body = [
+            f"  {target} = {line}  (error {line.error:.3g})" for target, line in self.lines.items()
+        ]
         return "\n".join(map(printable, [f"{head}  ({self.coverage:.1%} of rows)", *body]))
 
 
@@ -66,11 +76,15 @@ class RuleReader:
     def __init__(self, state: AMRulesState, layout: Layout) -> None:
         self._scaler, self._rules = state
         self._columns = layout.columns
-        self._targets = ["y" if t is None else f"y{t}" if isinstance(t, int) else t for t in layout.targets]
+        self._targets = [
+            "y" if t is None else f"y{t}" if isinstance(t, int) else t for t in layout.targets
+        ]
         self._origin, self._step = raw_frame(self._scaler)
         self._paths = {DEFAULT: {}} if self._default_can_fire() else {}
         trees = self._rules.roots[: self._rules.header[0].n_trees]
-        self._paths = {slot: path for root in trees for slot, path in self._walk(root)} | self._paths
+        self._paths = {
+            slot: path for root in trees for slot, path in self._walk(root)
+        } | self._paths
 
     def _default_can_fire(self) -> bool:
         settings = self._rules.header[0]
@@ -85,7 +99,9 @@ class RuleReader:
                 node = self._rules.nodes[link]
                 for side, is_above, tighter in ((node.above, True, max), (node.below, False, min)):
                     key, threshold = (int(node.input), is_above), float(node.threshold)
-                    stack.append((int(side), path | {key: tighter(path.get(key, threshold), threshold)}))
+                    stack.append(
+                        (int(side), path | {key: tighter(path.get(key, threshold), threshold)})
+                    )
             elif link != GAP:
                 yield ~link, path
 
@@ -122,8 +138,19 @@ class RuleReader:
     def rules(self) -> list[Rule]:
         return [self._rule(slot) for slot in self._paths]
 
-    def shifts(self) -> dict[Hashable, float]:
-        return dict(zip(self._targets, self._rules.levels["shift"].tolist(), strict=True))
+    def __str__(self) -> str:
+        lines = [str(rule) for rule in self.rules()]
+        if len(lines) > 1 and self._default_can_fire():
+            ordered = self._rules.header[0].ordered
+            lines.insert(
+                0, "The first rule that holds answers." if ordered else "All rules that hold vote."
+            )
+        for target, shift in zip(self._targets, self._rules.levels["shift"], strict=True):
+            if shift:
+                lines.append(
+                    printable(f"Recent residuals now add {shift:+.4g} to each rule's {target}.")
+                )
+        return "\n".join(lines)
 
     def explain(self, raw: np.ndarray, target: int) -> Explanation:
         """The rules that fire, and the parts of their prediction. It runs the kernels' own source."""
@@ -143,21 +170,14 @@ class RuleReader:
         base, terms = head.mean, np.zeros(len(x))
         if uses_line(head):
             z = np.concatenate([z_scores(rules, slot, x, j) for j in range(0, len(x), LANES)])
-            base, terms = head.averaged_bias, clip(z, Z_LIMIT) * rules.weights[slot, target, AVERAGED]
+            base, terms = (
+                head.averaged_bias,
+                clip(z, Z_LIMIT) * rules.weights[slot, target, AVERAGED],
+            )
             moved = leaf_prediction(rules, slot, target, x) - base
-            if 0 <= moved * terms.sum() < terms.sum() ** 2:  # the line was held to the labels' range
+            if (
+                0 <= moved * terms.sum() < terms.sum() ** 2
+            ):  # the line was held to the labels' range
                 terms = terms * (moved / terms.sum())
             base += moved - terms.sum()
         return Explanation(float(base), by_source(self._columns, terms), (self._rule(slot),))
-
-
-def describe_rules(reader: RuleReader, counts: dict[str, int]) -> str:
-    lines = [str(rule) for rule in reader.rules()]
-    for target, shift in reader.shifts().items():
-        if shift:
-            lines.append(printable(f"Recent residuals now add {shift:+.4g} to every rule's {target}."))
-    lines.append(
-        f"Labels set aside: {counts['set_aside']}. Rows skipped as anomalies: {counts['anomalies']}. "
-        f"Drift alarms: {counts['alarms']}."
-    )
-    return "\n".join(lines)

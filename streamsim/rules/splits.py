@@ -170,7 +170,9 @@ def best_cut(rules: RuleSet, slot: int) -> tuple[int, int, float, float]:
                 head = rules.heads[slot, target]
                 spread = head.split_squares - head.split_sum**2 / n
                 if spread > 1e-6 * head.split_squares:
-                    gap = load(rules.above, (slot, target, cut, SUM, j)) - count * (head.split_sum / n)
+                    gap = load(rules.above, (slot, target, cut, SUM, j)) - count * (
+                        head.split_sum / n
+                    )
                     merit += gap * gap * (n / spread / targets)
             merit /= count * (n - count)
             wins = (merit > top) & (minimum(count, n - count) >= MIN_SIDE * n)
@@ -195,7 +197,9 @@ def above_is_tighter(rules: RuleSet, slot: int, j: int, cut: int) -> bool:
         spread = head.split_squares / n - (head.split_sum / n) ** 2
         count, sum_, squares = np.float64(above[COUNT]), above[SUM], above[SQUARES]
         upper = squares / count - (sum_ / count) ** 2
-        lower = (head.split_squares - squares) / (n - count) - ((head.split_sum - sum_) / (n - count)) ** 2
+        lower = (head.split_squares - squares) / (n - count) - (
+            (head.split_sum - sum_) / (n - count)
+        ) ** 2
         if spread > 0:
             excess += (upper - lower) / spread
     return excess < 0

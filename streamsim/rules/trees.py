@@ -74,7 +74,9 @@ def start_tree(rules: RuleSet, slot: int) -> None:
 
 
 @kernel
-def add_cut(rules: RuleSet, slot: int, input: int, threshold: float, below: int, above: int) -> None:
+def add_cut(
+    rules: RuleSet, slot: int, input: int, threshold: float, below: int, above: int
+) -> None:
     """Replace a rule's leaf by a cut, with the rules in these slots on its two sides."""
     index = 0
     while rules.nodes[index].used:

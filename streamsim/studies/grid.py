@@ -25,7 +25,7 @@ from streamsim.report.grid import GridResult, write_figures, write_tables
 from streamsim.rules.amrules import AMRules
 from streamsim.storage import PathLike
 from streamsim.studies import defaults
-from streamsim.studies.inputs import named_tables
+from streamsim.studies.inputs import named_tables, read_values
 from streamsim.studies.runner import Job, run_study
 from streamsim.studies.store import Rows, fingerprint, own_folder
 
@@ -81,15 +81,6 @@ def _job(stream: Stream, learner: Any, run: Run, overlap: float | None, threshol
         | scores
         for p, s, scores in _after_warmup(model, stream, run, thresholds)
     ]
-
-
-def _values(name: str, values: Any, high: float) -> list[float]:
-    values = [values] if np.isscalar(values) else list(values)
-    if not values:
-        raise InputError(f"{name} needs at least one value")
-    for value in values:
-        check_range(name, value, 0, high)
-    return sorted({float(value) for value in values})
 
 
 def _stream(name: str, X: Any, y: Any, warmup: float, pair: CoTraining) -> Stream:
@@ -154,8 +145,8 @@ def grid(
         executor: A Dask client or a `concurrent.futures` executor, in place of threads.
         progress: Show progress on stderr.
     """
-    ps, overlaps = _values("unlabeled", unlabeled, 1), _values("overlap", overlap, 1)
-    thresholds = sorted({0.0, *_values("threshold", threshold, 1e300)})
+    ps, overlaps = read_values("unlabeled", unlabeled, 1), read_values("overlap", overlap, 1)
+    thresholds = sorted({0.0, *read_values("threshold", threshold, 1e300)})
     if len(thresholds) == 1:
         raise InputError("threshold needs a value above 0: the reference, 0, is always run")
     check_range("runs", runs, 1, 10_000, whole=True)
@@ -185,15 +176,29 @@ def grid(
             f"{name} run {r} overlap {share}",
             _job,
             name,
-            (learner, Run(r, seed + r, ps, shuffle), share, [None] if share is None else thresholds),
-            cost=len(stream.X) * (30 + stream.X.shape[1]) * (0.5 if share is None else len(thresholds)),
+            (
+                learner,
+                Run(r, seed + r, ps, shuffle),
+                share,
+                [None] if share is None else thresholds,
+            ),
+            cost=len(stream.X)
+            * (30 + stream.X.shape[1])
+            * (0.5 if share is None else len(thresholds)),
         )
         for name, stream in streams.items()
         for r in range(runs)
         for share in (None, *overlaps)
     ]
     rows = run_study(
-        "grid", settings, work, streams, out=folder, threads=jobs, executor=executor, progress=progress
+        "grid",
+        settings,
+        work,
+        streams,
+        out=folder,
+        threads=jobs,
+        executor=executor,
+        progress=progress,
     )
     result = GridResult.from_rows(rows, list(streams), metric, folder)
     if folder is not None:

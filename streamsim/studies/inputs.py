@@ -1,12 +1,12 @@
 """What a study's `data` may be, and how it becomes named tables."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from streamsim.data.options import ReadOptions
 from streamsim.data.sources import load_dataset
-from streamsim.errors import InputError
+from streamsim.errors import InputError, check_range
 
 
 def named_tables(data: Any, reading: ReadOptions | None = None) -> dict[str, tuple[Any, Any]]:
@@ -36,3 +36,15 @@ def named_tables(data: Any, reading: ReadOptions | None = None) -> dict[str, tup
     if not tables:
         raise InputError("there is no data to study")
     return tables
+
+
+def read_values(name: str, values: Any, high: float) -> list[float]:
+    """A number or several, each from 0 to `high`, as a sorted list."""
+    values = (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    )
+    if not values:
+        raise InputError(f"{name} needs at least one value")
+    for value in values:
+        check_range(name, value, 0, high)
+    return sorted({float(value) for value in values})

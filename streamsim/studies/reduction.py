@@ -75,6 +75,8 @@ def held_out(runs: pd.DataFrame, metric: str) -> pd.DataFrame:
             reference, best = _best(choosing, references=True), _best(choosing, references=False)
             gains = _gain(scoring.loc[reference], scoring.loc[best], scoring.loc[reference].mean())
             gain, margin = gains.mean(), half_width(gains)
-            row = dict(zip(row, [gain, gain - margin, gain + margin, *best, reference[0]], strict=True))
+            row = dict(
+                zip(row, [gain, gain - margin, gain + margin, *best, reference[0]], strict=True)
+            )
         rows.append(scenario | row)
     return pd.DataFrame(rows)

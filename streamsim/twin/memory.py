@@ -47,7 +47,14 @@ class Memory(NamedTuple):
 
 def blank_memory(capacity: int, width: int, tune) -> Memory:
     x, y = zeros((capacity, width)), zeros(capacity, np.float64)
-    return Memory(header(HEADER, tune=tune), x, y, zeros((2, width)), zeros(KEY_INPUTS, KEY), zeros((KEY_INPUTS, capacity)))
+    return Memory(
+        header(HEADER, tune=tune),
+        x,
+        y,
+        zeros((2, width)),
+        zeros(KEY_INPUTS, KEY),
+        zeros((KEY_INPUTS, capacity)),
+    )
 
 
 @inline
@@ -72,7 +79,10 @@ def squash(values: Vector, center: Vector, inverse_spread: Vector) -> Vector:
 @inline
 def network_row(memory: Memory, x: np.ndarray, out: np.ndarray) -> None:
     for j in range(0, len(x), LANES):
-        center, inverse = load(memory.scaling, (CENTER, j)), load(memory.scaling, (INVERSE_SPREAD, j))
+        center, inverse = (
+            load(memory.scaling, (CENTER, j)),
+            load(memory.scaling, (INVERSE_SPREAD, j)),
+        )
         store(out, j, squash(load(x, j), center, inverse))
 
 
@@ -117,7 +127,11 @@ def rescale_inputs(memory: Memory) -> None:
         # The peak's part keeps a rare indicator from looking like a huge value.
         spread = maximum(deviation * tune[1], peak * tune[2])
         store(memory.scaling, (CENTER, j), center)
-        store(memory.scaling, (INVERSE_SPREAD, j), where(spread > fma(abs(center), 1e-4, 1e-25), 1.0 / spread, 0.0))
+        store(
+            memory.scaling,
+            (INVERSE_SPREAD, j),
+            where(spread > fma(abs(center), 1e-4, 1e-25), 1.0 / spread, 0.0),
+        )
 
 
 @kernel

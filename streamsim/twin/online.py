@@ -47,7 +47,11 @@ def predict_online(state: OnlineTwinState, x: np.ndarray, ticket: np.ndarray) ->
 
 
 def learn_online(
-    state: OnlineTwinState, x: np.ndarray, y: np.ndarray, weight: float, is_pseudo: bool,
+    state: OnlineTwinState,
+    x: np.ndarray,
+    y: np.ndarray,
+    weight: float,
+    is_pseudo: bool,
     ticket: np.ndarray,
 ) -> bool:
     own, stacked = ticket[2:STACK], ticket[STACK:]
@@ -71,15 +75,36 @@ class OnlineTwin(Learner):
     width: int = 64
     memory: int = 8192
     anchors: int = 14
-    steps: int = 2
+    steps: int = 3
     triples: int = 8
     loops: int = 2
     loop_weight: float = 1.0
-    rate: float = 0.004
+    rate: float = 0.005
     seed: int = 0
-    tune: Any = (0.5, 1.25, 0.5, 500, 0.3, 0.3, 12, 0.02, 0.01, 10, 6, 2, 0.002, 100, 0.005, 2, 0, 0, 0, 0)
-    mtune: Any = (8, 1.0, 0.02, 0)
-    stune: Any = (0.5, 1, 0.8, 16, 0.001, 3, 0, 0)
+    tune: Any = (
+        0.6,
+        1.25,
+        1,
+        500,
+        0.5,
+        0.15,
+        20,
+        0.02,
+        0.02,
+        10,
+        6,
+        2,
+        0.002,
+        60,
+        0.02,
+        2,
+        0.1,
+        0,
+        0,
+        0,
+    )
+    mtune: Any = (3, 2.0, 0.02, 0)
+    stune: Any = (0.2, 1, 0.8, 50, 0.003, 3, 0, 0)
 
     def _check(self) -> None:
         check_range("width", self.width, 1, 512, whole=True)
@@ -96,7 +121,10 @@ class OnlineTwin(Learner):
         # changes nothing until it is learned from.
         original = sum(column.is_original for column in layout.columns)
         rng = np.random.default_rng(self.seed)
-        start, network = random_network(original, self.width, rng), blank_network(layout.width, self.width)
+        start, network = (
+            random_network(original, self.width, rng),
+            blank_network(layout.width, self.width),
+        )
         network.first[:, :original], network.second[:] = start.first[:, :original], start.second
         network.vectors[:] = start.vectors
         network.vectors[FIRST_BIAS, : self.width] = rng.uniform(-0.1, 0.1, self.width)

@@ -48,6 +48,8 @@ HEADER = record(
     target_center=np.float64,
     offset=np.float64,  # the target at the center of the inputs
     error=np.float64,
+    change=np.float64,
+    recent_change=np.float64,
     excess=np.float64,
     calm_until=np.int64,
     alarms=np.int64,
@@ -99,7 +101,10 @@ def anchor_estimates(twin: Twin, x: np.ndarray, places: np.ndarray, estimates: n
 @kernel
 def predict_twin(twin: Twin, x: np.ndarray, out: np.ndarray) -> None:
     settings = twin.header[0]
-    places, estimates = scratch(settings.anchors, np.int64), scratch(settings.anchors + 1, np.float64)
+    places, estimates = (
+        scratch(settings.anchors, np.int64),
+        scratch(settings.anchors + 1, np.float64),
+    )
     count = anchor_estimates(twin, x, places, estimates)
     out[RISE] = estimates[count]
     plain = out[PLAIN] = settings.offset + estimates[count]
@@ -183,24 +188,37 @@ def train(twin: Twin) -> None:
                 target = (memory.y[place] - settings.target_center) / settings.target_scale
                 batch.targets[example] = min(max(target, -tune[6]), tune[6])
             network_row(memory, source, batch.rows[LEFT, example])
-        twin_gradient(twin.network, batch, settings.triples, loops, settings.loop_weight, twin.optimizer.gradient)
+        twin_gradient(
+            twin.network,
+            batch,
+            settings.triples,
+            loops,
+            settings.loop_weight,
+            twin.optimizer.gradient,
+        )
         settings.steps_done += 1
         adamw(twin.network, twin.optimizer, settings.steps_done, rate, tune[7])
     average_into(twin.average, twin.network, max(tune[8], tune[9] / (tune[9] + settings.labels)))
 
 
 @kernel
-def watch_for_drift(twin: Twin, error: float) -> None:
+def watch_for_drift(twin: Twin, y: float, error: float) -> None:
     """When errors stay far above their usual size, forget the rows from before they rose."""
     settings, counts = twin.header[0], twin.memory.header[0]
     tune = settings.tune
     settings.labels += 1
-    if settings.error > 0 and settings.labels > 30:
-        settings.excess = max(settings.excess + min(error / settings.error, tune[10]) - tune[11], 0.0)
+    change = abs(y - twin.memory.y[place_of(twin.memory, 0)])
+    settings.recent_change += tune[16] * (change - settings.recent_change)
+    if settings.error > 0 and settings.change > 0 and settings.labels > 30:
+        # Labels that have only grown noisier are no reason to forget.
+        expected = settings.error * max(settings.recent_change / settings.change, 1.0)
+        settings.excess = max(settings.excess + min(error / expected, tune[10]) - tune[11], 0.0)
     if settings.excess == 0:
         settings.calm_until = counts.added
     if settings.labels > 1:
-        settings.error += max(1 / (settings.labels - 1), tune[12]) * (error - settings.error)
+        rate = max(1 / (settings.labels - 1), tune[12])
+        settings.error += rate * (error - settings.error)
+        settings.change += rate * (change - settings.change)
     if settings.excess > tune[13]:
         counts.oldest = max(counts.oldest, min(settings.calm_until, counts.added))
         settings.alarms += 1
@@ -218,10 +236,14 @@ def learn_twin(twin: Twin, x: np.ndarray, y: float, issued: np.ndarray) -> None:
         settings.unlabeled += 1
         return
     observe(twin.scaler, x, scaled)
-    watch_for_drift(twin, abs(y - issued[PLAIN]))
-    settings.offset += max(settings.tune[15] / (settings.labels + settings.tune[15] - 1), settings.tune[14]) * (y - issued[RISE] - settings.offset)
+    watch_for_drift(twin, y, abs(y - issued[PLAIN]))
+    settings.offset += max(
+        settings.tune[15] / (settings.labels + settings.tune[15] - 1), settings.tune[14]
+    ) * (y - issued[RISE] - settings.offset)
     remember(memory, scaled, y)
-    if memory.header[0].added >= settings.refresh_at or (settings.target_scale == 0 and y != settings.target_center):
+    if memory.header[0].added >= settings.refresh_at or (
+        settings.target_scale == 0 and y != settings.target_center
+    ):
         refresh(twin)
     if settings.target_scale > 0:
         train(twin)

@@ -1,0 +1,45 @@
+"""A streamsim learner as a CapyMOA regressor."""
+
+import math
+from typing import Any
+
+from capymoa.base import Regressor
+
+from streamsim.adapters.template import untrained
+
+
+class CapyMOARegressor(Regressor):
+    """Trains a clone of `model`, by default `AMRules()`, which is then `trained_model`.
+
+    Inputs keep their names, and nominal ones are categories.
+    """
+
+    def __init__(self, model: Any = None, schema: Any = None) -> None:
+        super().__init__(schema=schema)
+        self.trained_model = untrained(model)
+        self._inputs: list[tuple[str, list[str] | None]] | None = None
+
+    def __str__(self) -> str:
+        return f"streamsim {self.trained_model!r}"
+
+    def train(self, instance: Any) -> None:
+        self.trained_model.learn_one(self._row(instance), instance.y_value)
+
+    def predict(self, instance: Any) -> float:
+        return self.trained_model.predict_one(self._row(instance))
+
+    def _row(self, instance: Any) -> Any:
+        if self.schema is not instance.schema or self._inputs is None:
+            self.schema, self._inputs = instance.schema, _inputs(instance.schema)
+        cells = zip(self._inputs, instance.x.ravel().tolist(), strict=True)
+        return {
+            name: levels[int(value)] if levels and not math.isnan(value) else value
+            for (name, levels), value in cells
+        }
+
+
+def _inputs(schema: Any) -> list[tuple[str, list[str] | None]]:
+    """Each input's name, with its levels if it is nominal."""
+    table, levels = schema.get_moa_header(), schema.get_nominal_attributes()
+    places = (j for j in range(table.numAttributes()) if j != table.classIndex())
+    return [(name, levels.get(name)) for name in (str(table.attribute(j).name()) for j in places)]

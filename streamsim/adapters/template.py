@@ -1,0 +1,16 @@
+"""The model that an adapter trains."""
+
+from typing import Any
+
+from streamsim.errors import InputError
+from streamsim.learner import Learner
+from streamsim.rules.amrules import AMRules
+
+
+def untrained(model: Any) -> Learner:
+    """A clone, so the model given stays as it is; `AMRules()` for None."""
+    if model is not None and not isinstance(model, Learner):
+        raise InputError(
+            f"an adapter takes a streamsim learner such as AMRules(), not {model!r:.60}"
+        )
+    return AMRules() if model is None else model.clone()

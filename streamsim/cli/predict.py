@@ -1,0 +1,129 @@
+"""`streamsim predict`."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from streamsim.cli import options
+from streamsim.cli.reading import reading_options
+from streamsim.data.options import ReadOptions
+from streamsim.errors import InputError
+from streamsim.presets import PRESETS, make_learner
+
+
+@click.command("predict")
+@click.argument("data")
+@click.option(
+    "--model",
+    "path",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Resume from this file if it exists, and save to it.",
+)
+@click.option(
+    "--learner",
+    type=click.Choice(list(PRESETS)),
+    help="For a new model.  [default: blend; for several targets, random-amrules]",
+)
+@options.set_option
+@click.option(
+    "--interval",
+    type=float,
+    is_flag=False,
+    flag_value=0.9,
+    metavar="[COVERAGE]",
+    help="Add the columns low and high; by default they hold 0.9 of the labels.",
+)
+@click.option(
+    "--id", "id_column", metavar="COLUMN", help="Join a later label to the row of its id."
+)
+@click.option("--no-learn", is_flag=True, help="Only predict; the model file is not changed.")
+@click.option("--again", is_flag=True, help="Learn every row, even those learned before.")
+@click.option(
+    "--checkpoint", type=click.FloatRange(min=0), default=10.0, help="Seconds between saves."
+)
+@reading_options
+def command(
+    data: str,
+    path: Path | None,
+    learner: str | None,
+    settings: dict[str, Any],
+    interval: float | None,
+    id_column: str | None,
+    no_learn: bool,
+    again: bool,
+    checkpoint: float,
+    reading: ReadOptions,
+) -> None:
+    """Predict each row, then learn from it. A blank target is an unlabeled row.
+
+    DATA is a file, or - for standard input. Predictions go to standard output as CSV. Rows that
+    the model has already learned, in the same log or one that has grown, are passed over.
+    """
+    from streamsim.data.sources import open_dataset
+    from streamsim.live.predictor import Predictor
+    from streamsim.live.session import sole_writer, supervise
+
+    if no_learn and not (path and path.exists()):
+        raise InputError("--no-learn needs --model, with a model that has been saved")
+    saving = None if no_learn else path
+    with sole_writer(saving):
+        model = _model(path, learner, settings, interval, len(reading.targets))
+        predictor = Predictor(
+            model, sys.stdout.buffer, options.note, not no_learn, interval is not None
+        )
+        named = [name for name in model._targets or () if isinstance(name, str)]
+        targets = reading.targets or (() if predictor.schema else named)
+        reading, before = replace(reading, targets=targets, id_column=id_column), model.counts()
+
+        def work() -> None:
+            with open_dataset(data, reading, predictor.schema, predictor.on_bad_row) as table:
+                predictor.run(table, again)
+
+        supervise(predictor, work, saving, checkpoint)
+
+    now = model.counts()
+    for count, meaning in (
+        (
+            predictor.ledger.skipped,
+            "rows were learned before, and passed over; --no-learn predicts them",
+        ),
+        (now["set_aside"] - before["set_aside"], "labels were set aside as outliers"),
+        (now["pending_evicted"] - before["pending_evicted"], "rows gave up waiting for a label"),
+        (model._pending.unmatched, "labels had no inputs and an id that was not waiting"),
+    ):
+        if count:
+            options.note(f"{count:,} {meaning}")
+
+
+def _model(
+    path: Path | None,
+    name: str | None,
+    settings: dict[str, Any],
+    coverage: float | None,
+    targets: int,
+) -> Any:
+    from streamsim import Conformal, Learner, load
+
+    if path and path.exists():
+        model = load(path)
+        if not isinstance(model, Learner):
+            raise InputError(f"{path} holds a {type(model).__name__}, which is no stream learner")
+        saved = model.learner if isinstance(model, Conformal) else model
+        asked = make_learner(name, **settings) if name else saved.clone(**settings)
+        if asked.describe() != saved.describe() and (settings or type(asked) is not type(saved)):
+            raise InputError(
+                f"{path} holds {saved!r}: drop --learner and --set, or start a new model"
+            )
+    else:
+        model = make_learner(name or ("blend" if targets < 2 else "random-amrules"), **settings)
+        model._check_targets(targets)
+        if targets < 2:  # it costs little, and a later run can then ask for intervals
+            model = Conformal(model)
+    if coverage is not None:
+        if not isinstance(model, Conformal):
+            raise InputError("--interval needs one target, and a saved model must be a Conformal")
+        model.set_coverage(coverage)
+    return model

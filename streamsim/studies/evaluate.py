@@ -1,0 +1,127 @@
+"""Several learners on the same stream and the same masks, over several seeds."""
+
+import copy
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from streamsim.baselines import baselines
+from streamsim.combine.conformal import Conformal
+from streamsim.data.targets import read_labels
+from streamsim.errors import InputError, check_range
+from streamsim.evaluation.delays import Delays
+from streamsim.evaluation.masks import LabelMask, warmup_rows
+from streamsim.evaluation.prequential import prequential
+from streamsim.foreign import as_learner, check_member
+from streamsim.learner import Learner, count_rows
+from streamsim.presets import make_learner
+from streamsim.report.evaluate import Evaluation
+from streamsim.studies import defaults
+from streamsim.studies.inputs import named_tables, read_values
+from streamsim.studies.runner import Job, run_study
+from streamsim.studies.store import Rows
+
+WINDOWS = 60
+
+
+def _named_learners(learners: Any) -> dict[str, Any]:
+    if not isinstance(learners, Mapping):
+        listed = learners if isinstance(learners, list | tuple) else [learners]
+        learners = {item if isinstance(item, str) else repr(item): item for item in listed}
+    return {str(n): make_learner(m) if isinstance(m, str) else m for n, m in learners.items()}
+
+
+def _by_window(model: Learner, X: Any, y: Any, ends: list[int], alarms: list[int]) -> Iterator[Any]:
+    """The stream a window at a time, noting the model's count of alarms after each."""
+    for start, end in zip([0, *ends], ends, strict=False):
+        yield getattr(X, "iloc", X)[start:end], getattr(y, "iloc", y)[start:end]
+        alarms.append(model.counts()["alarms"])
+
+
+def _job(table: Any, label: str, template: Any, protocol: dict[str, Any], keep: bool) -> Rows:
+    """One learner, p and seed. The first seed also gives the windows, alarms and predictions."""
+    (X, y), seed, warm = table, protocol["seed"], protocol["warmup"]
+    model = as_learner(copy.deepcopy(template)).reseeded(seed)
+    prequential(copy.deepcopy(model), _by_window(model, X, y, [1], []))  # compiling is not timed
+    row = {"learner": label, "unlabeled": protocol["unlabeled"], "seed": seed}
+    started = time.thread_time()
+    if seed == 0:
+        window, alarms = -(-(len(X) - warm) // WINDOWS), []  # type: ignore[var-annotated]
+        stream = _by_window(model, X, y, [*range(warm, len(X), window), len(X)], alarms)
+        result = prequential(model, stream, window=window, keep_predictions=keep, **protocol)
+        row["windows"] = result.windows.assign(alarms=np.diff(alarms))
+        row["result"] = result
+    else:
+        result = prequential(model, X, y, keep_predictions=False, **protocol)
+    speed = len(X) / max(time.thread_time() - started, 1e-6)
+    counts = {name: result.counts[name] for name in ("set_aside", "alarms")}
+    return [row | result.metrics | counts | {"rows_per_second": speed, "bytes": model.nbytes}]
+
+
+def evaluate(
+    data: Any,
+    learners: Any = None,
+    *,
+    unlabeled: Sequence[float] | float = 0.0,
+    warmup: float = 0.0,
+    delay: Any = 0,
+    burst: float | None = None,
+    seeds: int = defaults.SEEDS,
+    coverage: float | None = 0.9,
+    keep_predictions: bool = False,
+    jobs: int | None = None,
+    progress: bool = False,
+) -> Evaluation:
+    """Compare learners, with the running mean, the last label and a linear model beside them.
+
+    Args:
+        data: A file, a generator's or data set's name, or an (X, y) pair.
+        learners: Names such as "blend", untrained learners, or a dict of them. They are copied.
+            By default amrules and blend, or for several targets amrules and random-amrules.
+        unlabeled: One or more probabilities p that a label is hidden.
+        warmup, delay, burst: As in `prequential`.
+        seeds: Repeats. Each has its own mask, which all learners share.
+        coverage: That of the intervals put around each learner; None for none.
+        keep_predictions: Keep those of the first seed, at each p.
+        jobs: Threads; by default one a core.
+        progress: Show progress on stderr.
+    """
+    ps = read_values("unlabeled", unlabeled, 1)
+    check_range("seeds", seeds, 1, 10_000, whole=True)
+    tables = named_tables(data)
+    if len(tables) > 1:
+        raise InputError("evaluate takes one stream: use grid for several")
+    ((name, (X, y)),) = tables.items()
+    Y, _ = read_labels(y, count_rows(X), None)
+    warm = warmup_rows(warmup, len(Y))
+    if not np.isfinite(Y[warm:]).any():
+        raise InputError(f"{name}: none of its {len(Y)} rows is labeled and after the warm-up")
+    Delays(delay, len(Y))  # these two refuse bad settings before any work
+    LabelMask(ps[-1] if ps[-1] < 1 or len(ps) == 1 else ps[-2], 0, 0, burst)
+
+    if learners is None:
+        learners = defaults.LEARNERS if Y.shape[1] == 1 else defaults.MULTI_TARGET_LEARNERS
+    templates = _named_learners(learners)
+    templates |= {label: model for label, model in baselines().items() if label not in templates}
+    for label, template in templates.items():
+        check_member(label, template)
+        as_learner(template)._check_targets(Y.shape[1])
+        if coverage is not None and Y.shape[1] == 1 and not isinstance(template, Conformal):
+            templates[label] = Conformal(template, coverage)
+
+    protocol = {"warmup": warm, "delay": delay, "burst": burst}
+    work = [
+        Job(
+            f"{label} {p} {seed}",
+            _job,
+            name,
+            (label, template, protocol | {"unlabeled": p, "seed": seed}, keep_predictions),
+        )
+        for p in ps
+        for label, template in templates.items()
+        for seed in range(seeds)
+    ]
+    rows = run_study("evaluate", {}, work, tables, threads=jobs, progress=progress)
+    return Evaluation.from_rows(name, rows)
