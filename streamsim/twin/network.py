@@ -21,7 +21,7 @@ from streamsim.core.simd import (
     total,
     where,
 )
-from streamsim.core.state import zeros
+from streamsim.core.state import arrays, fill, zeros
 from streamsim.twin.matrices import multiply, transpose
 
 UNIT_STEP = 64  # a multiple of WIDE on every CPU, so that saved networks are portable
@@ -68,6 +68,12 @@ def random_network(inputs: int, width: int, rng: np.random.Generator, sides: int
 
 def blank_like(network: Network) -> Network:
     return Network(*(zeros(array.shape) for array in network))
+
+
+def copy_of(network: Network) -> Network:
+    copy = blank_like(network)
+    fill(copy, dict(arrays(network)))
+    return copy
 
 
 def blank_batch(network: Network, examples: int) -> NetworkBatch:

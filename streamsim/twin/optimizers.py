@@ -1,10 +1,10 @@
-"""Ways to move a network's weights: AdamW, Adadelta and a running average."""
+"""Ways to move a network's weights: AdamW, Adadelta, the group lasso and a running average."""
 
 import math
 from typing import NamedTuple
 
 from streamsim._jit import inline, kernel
-from streamsim.core.simd import LANES, Vector, fma, load, sqrt, store, where
+from streamsim.core.simd import LANES, Vector, fma, load, splat, sqrt, store, total, where
 from streamsim.twin.network import Network, blank_like, flat_weights
 
 ADAM_MEAN_FADE, ADAM_SQUARE_FADE, ADAM_EPSILON = 0.9, 0.999, 1e-8
@@ -68,6 +68,25 @@ def adadelta(network: Network, optimizer: Optimizer, rate: float) -> None:
             store(weights, i, fma(move, -rate, load(weights, i)))
             store(moves, i, _faded(past, move * move, ADADELTA_FADE))
             store(squares, i, square)
+
+
+@kernel
+def shrink_inputs(network: Network, amount: float) -> None:
+    """Shorten the vector of each input's weights by `amount`, which silences useless inputs."""
+    first = network.first
+    sides, inputs, units = first.shape
+    for column in range(inputs):
+        squares = splat(0)
+        for side in range(sides):
+            for vector in range(units // LANES):
+                weights = load(first, (side, column, vector * LANES))
+                squares = fma(weights, weights, squares)
+        length = math.sqrt(total(squares))
+        kept = 1 - amount / length if length > amount else 0.0
+        for side in range(sides):
+            for vector in range(units // LANES):
+                place = (side, column, vector * LANES)
+                store(first, place, load(first, place) * kept)
 
 
 @kernel

@@ -1,0 +1,220 @@
+"""Semi-supervised twin neural network regression, as a scikit-learn estimator."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, check_random_state
+
+from streamsim.core.state import arrays, fill
+from streamsim.data.encoder import Encoder
+from streamsim.errors import InputError, check_range
+from streamsim.storage import PathLike, write_model
+from streamsim.twin.inference import AnchorSummary, alike_order, summarize
+from streamsim.twin.inputs import read_inputs, read_targets
+from streamsim.twin.network import Network, blank_network
+from streamsim.twin.progress import fit_progress
+from streamsim.twin.recipe import PUBLISHED, Recipe, TrainingRows
+from streamsim.twin.scaling import TwinScaling
+from streamsim.twin.threads import map_in_threads
+
+FEWEST_SET_ASIDE = 3  # fewer validation rows than this would select by chance
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class TwinRegressor(RegressorMixin, BaseEstimator, Recipe):
+    """Learns the difference between two rows' targets, and predicts from labeled anchor rows.
+
+    Differences around a loop of three rows must sum to zero whether or not the rows have labels,
+    so unlabeled rows (NaN in y) take part in training. X may have missing cells, and in a
+    DataFrame also categories and times.
+
+    Parameters
+    ----------
+    width : units in each of the two hidden layers.
+    networks : how many networks are trained and averaged.
+    loop_weight : the weight Λ of the loop loss, or several to choose from on validation rows.
+    loop_types : which loops to train on. A, B, C and D have 0, 1, 2 and 3 unlabeled rows.
+    optimizer : "adamw", with a cosine schedule and averaged weights, or "adadelta", which halves
+        its rate when the loss stalls and stops when the validation error does.
+    learning_rate : by default 0.005 for AdamW and 1 for Adadelta.
+    steps : gradient steps a network. By default 30,000 to 300,000 for AdamW, 20 for each labeled
+        row, and at most 2,000 epochs for Adadelta.
+    weight_decay, input_decay : AdamW's decay of all weights, and a group lasso on each input's.
+    standardize : scale inputs and target by their deviations. If false, inputs are scaled by
+        their range and the target is only centered.
+    restore_best : keep the weights with the lowest validation error, not the last ones.
+    validation_fraction : the share of labeled rows set aside when `fit` gets no validation rows.
+    anchors : how many labeled rows a prediction is compared with; None for all.
+    nearest : take each query's nearest labeled rows as its anchors, not one random subset.
+    n_jobs : threads; -1 for all cores. Results do not depend on it.
+    progress : show a bar on a terminal once a fit has taken a few seconds.
+    random_state : the seed.
+
+    Attributes
+    ----------
+    loop_weight_ : the Λ in use.
+    validation_rmse_ : the validation RMSE of the first network at each Λ that was tried.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (300, 2))
+    >>> y = np.where(np.arange(300) < 100, X[:, 0] * X[:, 1], np.nan)
+    >>> model = TwinRegressor(steps=2000, random_state=0).fit(X, y)
+    >>> model.predict([[0.5, 0.6]]).round(1)
+    array([0.3])
+
+    References
+    ----------
+    Wetzel, Melko and Tamblyn, "Twin neural network regression is a semi-supervised regression
+    algorithm", 2022.
+    """
+
+    n_jobs: int | None = -1
+    progress: bool = True
+    random_state: Any = None
+
+    @classmethod
+    def published(cls, **changes: Any) -> Self:
+        """The authors' recipe, which tries 15 loop weights unless `loop_weight` is given."""
+        return cls(**PUBLISHED | changes)
+
+    def fit(self, X: Any, y: Any, X_val: Any = None, y_val: Any = None) -> Self:
+        """Validation labels only select weights and Λ; their rows join the loops, unlabeled."""
+        self._check()
+        threads, seed = self._threads(), self._seed()
+        vars(self).pop("networks_", None)  # a fit that fails must not leave two halves of a model
+        rng = np.random.default_rng(seed)
+        data = self._training_rows(X, y, X_val, y_val, rng)
+
+        kept = rng.permutation(data.labeled)[: None if self.nearest else self.anchors]
+        kept = kept[alike_order(data.rows[kept])]
+        self.scaling_ = data.scaling
+        self.anchor_rows_, self.anchor_targets_ = data.rows[kept], data.targets[kept]
+
+        weights = list(dict.fromkeys(map(float, self._loop_weights())))
+        weights = weights if len(data.validation_targets) else weights[:1]
+        with fit_progress(len(weights) + self.networks - 1, self.progress) as report:
+
+            def train(job: tuple[float, int]) -> Network:
+                weight, member = job
+                return self._train(data, weight, (seed, member + 1), partial(report, job))
+
+            trials = map_in_threads(train, [(weight, 0) for weight in weights], threads)
+            summaries = [self._summarize([trial], data.validation_rows) for trial in trials]
+            errors = np.array([data.validation_error(summary.mean) for summary in summaries])
+            best = int(np.argmin(errors))
+            jobs = [(weights[best], member) for member in range(1, self.networks)]
+            others = map_in_threads(train, jobs, threads)
+        self.loop_weight_ = weights[best]
+        rmse = (errors * data.scaling.target[1]).tolist()
+        self.validation_rmse_ = dict(zip(weights, rmse, strict=True))
+        self.networks_ = [trials[best], *others]
+        return self
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """Predictions, and with `return_std` their spread over anchors, which is not calibrated."""
+        summary = self.predict_summary(X)
+        return (summary.mean, summary.spread) if return_std else summary.mean
+
+    def predict_summary(self, X: Any) -> AnchorSummary:
+        """Each row's prediction (`mean`), `spread` over anchors and consistency `violation`."""
+        check_is_fitted(self)
+        rows = self.scaling_.rows(read_inputs(self, X, self.encoder_))
+        mean, spread, violation = self._summarize(self.networks_, rows)
+        unit = self.scaling_.target[1]
+        return AnchorSummary(self.scaling_.unscaled(mean), spread * unit, violation * unit)
+
+    def save(self, path: PathLike) -> None:
+        """Write the fitted model to a file that `streamsim.load` opens."""
+        check_is_fitted(self)
+        params = self.get_params()
+        if np.ndim(self.loop_weight):
+            params["loop_weight"] = self._loop_weights()
+        meta = {
+            "class": "TwinRegressor",
+            "params": params,
+            "encoder": self.encoder_ and self.encoder_.to_dict(),
+            "inputs": self.n_features_in_,
+            "names": list(getattr(self, "feature_names_in_", ())),
+            "networks": len(self.networks_),
+            "loop_weight": self.loop_weight_,
+            "validation_rmse": list(self.validation_rmse_.items()),
+        }
+        saved = {"anchor_rows": self.anchor_rows_, "anchor_targets": self.anchor_targets_}
+        saved |= self.scaling_._asdict()
+        for member, network in enumerate(self.networks_):
+            saved |= dict(arrays(network, f"network{member}"))
+        write_model(path, meta, saved)
+
+    @classmethod
+    def _from_saved(cls, meta: Mapping[str, Any], saved: Mapping[str, np.ndarray]) -> Self:
+        model = cls(
+            **{k: tuple(v) if isinstance(v, list) else v for k, v in meta["params"].items()}
+        )
+        model.encoder_ = meta["encoder"] and Encoder.from_dict(meta["encoder"])
+        model.n_features_in_ = meta["inputs"]
+        if meta["names"]:
+            model.feature_names_in_ = np.array(meta["names"], dtype=object)
+        model.loop_weight_ = meta["loop_weight"]
+        model.validation_rmse_ = dict(meta["validation_rmse"])
+        model.scaling_ = TwinScaling(*(saved[name] for name in TwinScaling._fields))
+        # Kernels do not check bounds, so the arrays go into ones whose shapes are known to agree.
+        anchors, width = len(saved["anchor_targets"]), len(saved["network0.second"])
+        model.networks_ = [
+            blank_network(model.scaling_.inputs, width) for _ in range(meta["networks"])
+        ]
+        for member, network in enumerate(model.networks_):
+            fill(network, {f"state.{p}": saved[f"network{member}.{p}"] for p in Network._fields})
+        model.anchor_targets_ = saved["anchor_targets"].astype(np.float32).reshape(anchors)
+        model.anchor_rows_ = saved["anchor_rows"].reshape(anchors, network.first.shape[1])
+        return model
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "networks_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _training_rows(
+        self, X: Any, y: Any, X_val: Any, y_val: Any, rng: np.random.Generator
+    ) -> TrainingRows:
+        if (X_val is None) != (y_val is None):
+            raise InputError("X_val and y_val go together: pass both or neither")
+        self.encoder_ = Encoder() if isinstance(X, pd.DataFrame) else None
+        X = read_inputs(self, X, self.encoder_, first=True)
+        y = read_targets(y, len(X))
+        labeled = np.flatnonzero(~np.isnan(y))
+        if not len(labeled):
+            raise InputError("no row has a label, since y is all NaN: label at least one row")
+        if X_val is not None:
+            X_val = read_inputs(self, X_val, self.encoder_)
+            return TrainingRows.of(X, y, X_val, read_targets(y_val, len(X_val)), self.standardize)
+        count = int(self.validation_fraction * len(labeled))
+        aside = np.zeros(len(y), bool)
+        aside[rng.permutation(labeled)[:count]] = count >= FEWEST_SET_ASIDE
+        return TrainingRows.of(X[~aside], y[~aside], X[aside], y[aside], self.standardize)
+
+    def _summarize(self, networks: list[Network], rows: np.ndarray) -> AnchorSummary:
+        nearest = self.anchors if self.nearest else None
+        anchors = self.anchor_rows_, self.anchor_targets_
+        return summarize(networks, rows, *anchors, nearest, self._threads())
+
+    def _threads(self) -> int:
+        if self.n_jobs == -1:
+            return os.cpu_count() or 1
+        if self.n_jobs is not None:
+            check_range("n_jobs, unless it is -1 for all cores,", self.n_jobs, 1, whole=True)
+        return self.n_jobs or 1
+
+    def _seed(self) -> int:
+        if not isinstance(self.random_state, np.random.RandomState | None):
+            check_range("random_state", self.random_state, 0, 2**32 - 1, whole=True)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
