@@ -21,7 +21,9 @@ RESULTS = Path("results")
 def numbers_option(
     flag: str, default: Sequence[float], meaning: str, high: float = 1e300
 ) -> Callable[..., Any]:
-    def parse(context: click.Context, option: click.Parameter, text: str) -> list[float]:
+    def parse(context: click.Context, option: click.Parameter, text: str | None) -> list[float]:
+        if text is None:
+            return []
         try:
             values = [float(part) for part in text.split(",")]
         except ValueError:
@@ -31,7 +33,7 @@ def numbers_option(
         return values
 
     shown = ",".join(f"{value:g}" for value in default)
-    return click.option(flag, default=shown, callback=parse, metavar="LIST", help=meaning)
+    return click.option(flag, default=shown or None, callback=parse, metavar="LIST", help=meaning)
 
 
 def _parse_settings(context: click.Context, option: click.Parameter, given: Any) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Running a study's jobs on threads or on Dask, doing only those that its folder lacks."""
 
-import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -8,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from streamsim.core.threads import cores
 from streamsim.errors import check_range
 from streamsim.report.progress import progress_bar
 from streamsim.studies.store import Rows, open_store
@@ -52,10 +52,6 @@ def run_study(
                 add(job.key, rows)
                 advance(job.cost)
     return [row for job in jobs for row in results[job.key]]
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _finished(

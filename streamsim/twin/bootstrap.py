@@ -1,4 +1,4 @@
-"""The twin paper's baseline: co-training of plain networks on bootstrap samples (its appendix B)."""
+"""The twin paper's baseline (its appendix B): co-training of bagged plain networks."""
 
 import math
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ from streamsim.twin.training import Trainer
 BATCH, PAPER_EPOCHS = 16, 10_000
 PORTIONS = 10  # the unlabeled rows are taken up in this many rounds; the paper gives no number
 PREDICTED_AT_ONCE = 256
-ADADELTA = StepSettings(0, 0.0, False, 0.0, 0.0)
+ADADELTA = StepSettings(triples=0, loop_weight=0.0)
 
 
 @entry

@@ -8,12 +8,12 @@ import numpy as np
 from streamsim._jit import entry
 from streamsim.core.simd import padded, scratch
 from streamsim.core.state import zeros
+from streamsim.core.threads import map_in_threads
 from streamsim.twin.matrices import TILE
 from streamsim.twin.network import LEFT, RIGHT, Network, project
 from streamsim.twin.pairs import differences
-from streamsim.twin.threads import map_in_threads
 
-GROUP = 32  # anchors in one pass of the upper layers
+GROUP = 16  # anchors in one pass of the upper layers
 BLOCK_PAIRS = 2**17  # a block takes hundredths of a second, so Ctrl-C does not wait
 BLOCK_ROWS = 1024
 # A query's running sums: of its estimates, their squares and the squares of F(a, b) + F(b, a).

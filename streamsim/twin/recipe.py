@@ -32,6 +32,10 @@ PAPER_EPOCHS = 2000
 CHECK_ANCHORS = 32  # for the checks during training, which all anchors would make the main cost
 
 
+def default_steps(labeled: int) -> int:
+    return min(max(20 * labeled, 30_000), 300_000)
+
+
 class TrainingRows(NamedTuple):
     """Scaled rows: the labeled ones, then the validation ones, then the unlabeled ones."""
 
@@ -139,7 +143,7 @@ class Recipe:
         trainer = Trainer(network, data.rows, data.targets, draw, validate, settings, report)
         rate = float(self.learning_rate or RATES[self.optimizer])
         if is_adamw:
-            trainer.anneal(self.steps or min(max(20 * labeled, 30_000), 300_000), rate)
+            trainer.anneal(self.steps or default_steps(labeled), rate)
         else:
             epoch_steps = math.ceil(10 * labeled / (TRIPLES + LOOPS))
             trainer.descend(self.steps or PAPER_EPOCHS * epoch_steps, epoch_steps, rate)

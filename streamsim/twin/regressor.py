@@ -1,6 +1,5 @@
 """Semi-supervised twin neural network regression, as a scikit-learn estimator."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +11,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from streamsim.core.state import arrays, fill
+from streamsim.core.threads import cores, map_in_threads
 from streamsim.data.encoder import Encoder
 from streamsim.errors import InputError, check_range
 from streamsim.storage import PathLike, write_model
@@ -21,7 +21,6 @@ from streamsim.twin.network import Network, blank_network
 from streamsim.twin.progress import fit_progress
 from streamsim.twin.recipe import PUBLISHED, Recipe, TrainingRows
 from streamsim.twin.scaling import TwinScaling
-from streamsim.twin.threads import map_in_threads
 
 FEWEST_SET_ASIDE = 3  # fewer validation rows than this would select by chance
 
@@ -71,8 +70,7 @@ class TwinRegressor(RegressorMixin, BaseEstimator, Recipe):
 
     References
     ----------
-    Wetzel, Melko and Tamblyn, "Twin neural network regression is a semi-supervised regression
-    algorithm", 2022.
+    Wetzel et al., on semi-supervised twin neural network regression.
     """
 
     n_jobs: int | None = -1
@@ -88,7 +86,8 @@ class TwinRegressor(RegressorMixin, BaseEstimator, Recipe):
         """Validation labels only select weights and Λ; their rows join the loops, unlabeled."""
         self._check()
         threads, seed = self._threads(), self._seed()
-        vars(self).pop("networks_", None)  # a fit that fails must not leave two halves of a model
+        if hasattr(self, "networks_"):  # a fit that fails must not leave halves of two models
+            del self.networks_
         rng = np.random.default_rng(seed)
         data = self._training_rows(X, y, X_val, y_val, rng)
 
@@ -114,7 +113,7 @@ class TwinRegressor(RegressorMixin, BaseEstimator, Recipe):
         self.loop_weight_ = weights[best]
         rmse = (errors * data.scaling.target[1]).tolist()
         self.validation_rmse_ = dict(zip(weights, rmse, strict=True))
-        self.networks_ = [trials[best], *others]
+        self.networks_: list[Network] = [trials[best], *others]
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
@@ -154,9 +153,9 @@ class TwinRegressor(RegressorMixin, BaseEstimator, Recipe):
 
     @classmethod
     def _from_saved(cls, meta: Mapping[str, Any], saved: Mapping[str, np.ndarray]) -> Self:
-        model = cls(
-            **{k: tuple(v) if isinstance(v, list) else v for k, v in meta["params"].items()}
-        )
+        model = cls(**meta["params"])
+        if isinstance(model.loop_weight, list):  # JSON has no tuples
+            model.loop_weight = tuple(model.loop_weight)
         model.encoder_ = meta["encoder"] and Encoder.from_dict(meta["encoder"])
         model.n_features_in_ = meta["inputs"]
         if meta["names"]:
@@ -209,7 +208,7 @@ class TwinRegressor(RegressorMixin, BaseEstimator, Recipe):
 
     def _threads(self) -> int:
         if self.n_jobs == -1:
-            return os.cpu_count() or 1
+            return cores()
         if self.n_jobs is not None:
             check_range("n_jobs, unless it is -1 for all cores,", self.n_jobs, 1, whole=True)
         return self.n_jobs or 1

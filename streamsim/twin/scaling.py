@@ -14,7 +14,9 @@ class TwinScaling(NamedTuple):
     center: np.ndarray
     spread: np.ndarray  # infinite for an input that never varied, which then always reads 0
     flagged: np.ndarray  # the inputs whose missing cells get an indicator
-    target: np.ndarray  # its center and spread
+    target: (
+        np.ndarray
+    )  # its center and spread; 0 if it never varied, so that it is predicted exactly
 
     @property
     def inputs(self) -> int:
@@ -31,7 +33,7 @@ class TwinScaling(NamedTuple):
         return rows
 
     def targets(self, y: np.ndarray) -> np.ndarray:
-        return ((y - self.target[0]) / self.target[1]).astype(np.float32)
+        return ((y - self.target[0]) / (self.target[1] or 1)).astype(np.float32)
 
     def unscaled(self, targets: np.ndarray) -> np.ndarray:
         return self.target[0] + self.target[1] * targets.astype(float)
@@ -51,7 +53,7 @@ def fit_scaling(X: np.ndarray, y: np.ndarray, standardize: bool) -> TwinScaling:
         center,
         np.where(spread > 0, spread, np.inf),
         np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0)),
-        np.array([target_center, target_deviation if standardize and target_deviation else 1.0]),
+        np.array([target_center, target_deviation if standardize else float(target_deviation > 0)]),
     )
 
 

@@ -10,15 +10,15 @@ from streamsim.twin.network import Network, NetworkBatch
 from streamsim.twin.optimizers import Optimizer, adadelta, adamw, average_into, shrink_inputs
 
 UPKEEP_STEPS = 8  # between averaging and shrinking: one step moves too little to be worth a pass
-AVERAGE_STEPS = 500  # how far back the averaged weights reach
 
 
 class StepSettings(NamedTuple):
     triples: int  # a twin's labeled triples in each step; the other rows form loops
     loop_weight: float
-    is_adamw: bool
-    weight_decay: float
-    input_decay: float
+    is_adamw: bool = False  # else Adadelta, which uses none of the rest
+    weight_decay: float = 0.0
+    input_decay: float = 0.0
+    average_steps: float = float(UPKEEP_STEPS)  # how far back the averaged weights reach
 
 
 @entry
@@ -53,5 +53,5 @@ def take_steps(
         adamw(network, optimizer, step, rates[i], settings.weight_decay)
         if step % UPKEEP_STEPS == 0:
             shrink_inputs(network, UPKEEP_STEPS * rates[i] * settings.input_decay)
-            average_into(average, network, UPKEEP_STEPS / min(step, AVERAGE_STEPS))
+            average_into(average, network, UPKEEP_STEPS / min(step, settings.average_steps))
     return loss

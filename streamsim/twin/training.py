@@ -6,15 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from streamsim.core.threads import stop_if_abandoned
 from streamsim.errors import InputError
 from streamsim.twin.network import Network, blank_batch, copy_of
 from streamsim.twin.optimizers import blank_optimizer
-from streamsim.twin.steps import StepSettings, take_steps
-from streamsim.twin.threads import stop_if_abandoned
+from streamsim.twin.steps import UPKEEP_STEPS, StepSettings, take_steps
 
 CHUNK_WEIGHTS = 2**25  # weights times steps in one compiled call: some hundredths of a second
 RATE_PATIENCE, STOP_PATIENCE = 32, 64  # epochs
 WARMUP_STEPS, CHECKS = 100, 40
+AVERAGED_PARTS = 60  # the averaged weights reach back one such part of the steps
+SLACK = 0.01  # later weights win a near tie, since few validation rows favor early ones by chance
 
 
 @dataclass
@@ -32,7 +34,7 @@ class Trainer:
     def __post_init__(self) -> None:
         self.optimizer = blank_optimizer(self.network)
         self.average, self.best = copy_of(self.network), copy_of(self.network)
-        self.best_error, self.done = math.inf, 0
+        self.lowest_error, self.done = math.inf, 0
         self.batch = blank_batch(self.network, self.draw(1).shape[1])
 
     @property
@@ -42,12 +44,14 @@ class Trainer:
 
     def anneal(self, steps: int, rate: float) -> None:
         """AdamW for a fixed number of steps, at a rate that falls as a cosine."""
+        reach = float(max(steps / AVERAGED_PARTS, UPKEEP_STEPS))
+        self.settings = self.settings._replace(average_steps=reach)
         # Checks are densest early, where noisy data is at its best.
         for stop in np.unique(np.ceil(steps * np.linspace(0, 1, CHECKS + 1)[1:] ** 2)):
             step = np.arange(self.done, stop)
             warmup = np.minimum((step + 1) / WARMUP_STEPS, 1)
             self._run(rate * warmup * (1 + np.cos(np.pi * step / steps)) / 2)
-            self._improves()
+            self._check(SLACK)
             self.report(self.done / steps)
 
     def descend(self, steps: int, epoch_steps: int, rate: float) -> None:
@@ -58,7 +62,7 @@ class Trainer:
             best_loss, loss_stalled = min(loss, best_loss), (loss_stalled + 1) * (loss >= best_loss)
             if loss_stalled == RATE_PATIENCE:
                 rate, loss_stalled = rate / 2, 0
-            error_stalled = 0 if self._improves() else error_stalled + 1
+            error_stalled = 0 if self._check(0.0) else error_stalled + 1
             self.report(self.done / steps)
         self.report(1.0)
 
@@ -76,10 +80,15 @@ class Trainer:
             raise InputError("training overflowed: lower learning_rate or set standardize=True")
         return loss
 
-    def _improves(self) -> bool:
-        """Keep a copy if the validation error is the lowest yet, or NaN for want of rows."""
+    def _check(self, slack: float) -> bool:
+        """Keep a copy unless the validation error is above its lowest. Says if it is the lowest.
+
+        With no validation rows the error is NaN, and every check passes.
+        """
         error = self.validate(self.last)
-        if error >= self.best_error:
+        if not error > self.lowest_error * (1 + slack):
+            self.best = copy_of(self.last)
+        if error >= self.lowest_error:
             return False
-        self.best, self.best_error = copy_of(self.last), error
+        self.lowest_error = error
         return True
