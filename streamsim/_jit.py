@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 import numba
 from filelock import FileLock
-from llvmlite.binding import Linkage
+from llvmlite import binding as llvm
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -45,9 +45,14 @@ class _EntryLibrary(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
         # Once kernels are private to the entry, LLVM drops the parts of a state that they ignore.
         for function in self._final_module.functions:
-            if function.linkage == Linkage.linkonce_odr and function.name.startswith("_ZN"):
-                function.linkage = Linkage.internal
-        super()._optimize_final_module()
+            if function.linkage == llvm.Linkage.linkonce_odr and function.name.startswith("_ZN"):
+                function.linkage = llvm.Linkage.internal
+        # Kernels use explicit vectors, and their other loops are short: unrolling and vectorizing
+        # those would only cost time, in the compiler and on every row.
+        tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+        tuning.loop_unrolling = tuning.loop_vectorization = tuning.loop_interleaving = False
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
 def _compiler(library_class: type) -> type:

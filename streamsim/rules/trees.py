@@ -16,10 +16,12 @@ NO_PARENT = -1
 
 @inline
 def covering_rule(rules: RuleSet, tree: int, x: np.ndarray) -> int:
-    link = rules.roots[tree]
+    link = np.int64(rules.roots[tree])
     while link >= 0:
         node = rules.nodes[link]
-        link = node.above if x[np.uint32(node.input)] > node.threshold else node.below
+        # Arithmetic, since a branch here would be mispredicted half of the time.
+        is_above = x[np.uint32(node.input)] > node.threshold
+        link = node.below + is_above * (node.above - node.below)
     return ~np.int64(link)
 
 
