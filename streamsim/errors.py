@@ -14,7 +14,8 @@ def check_range(
     name: str, value: Any, low: float, high: float = math.inf, *, whole: bool = False
 ) -> None:
     """Refuse a setting unless it is a number from `low` to `high`, both included."""
-    if not isinstance(value, Integral if whole else Real) or not low <= value <= high:
+    is_number = isinstance(value, Integral if whole else Real)
+    if not (is_number and low <= value <= high):
         kind = "a whole number" if whole else "a number"
         span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
         raise InputError(f"{name} must be {kind} {span}, not {value!r}")

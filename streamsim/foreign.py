@@ -80,12 +80,12 @@ def as_learner(model: Any) -> Learner:
         hasattr(model, "learn_one") and hasattr(model, "predict_one")
     ):
         raise InputError(
-            f"a learner is an object with learn_one and predict_one, such as AMRules(), not {model!r:.60}"
+            f"a learner is an object with learn_one and predict_one, not {model!r:.60}"
         )
     return PythonLearner(model)
 
 
 def check_member(name: str, model: Any) -> None:
-    """A combiner builds its members from their settings, so a trained one would lose its training."""
+    """A combiner builds its members from their settings, so training would be lost."""
     if as_learner(model)._engine is not None:
         raise InputError(f"{name} has already learned, and would start anew: pass its clone()")

@@ -2,7 +2,7 @@
 
 import copy
 import struct
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -35,7 +35,7 @@ class Learner(Settings):
 
     _several_targets: ClassVar[bool] = False
     _uses_unlabeled: ClassVar[bool] = True  # if not, a combiner need not pass it such rows
-    _first_capacity: ClassVar[int] = 16
+    _first_capacity: ClassVar[int] = 8
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -97,7 +97,7 @@ class Learner(Settings):
         return self._engine
 
     def predict_one(self, x: Any) -> Any:
-        """A finite float, 0 before any label. Several targets give a dict, or an array if unnamed."""
+        """A finite float, 0 before any label. Several targets give a dict, or an array."""
         engine = self._engine
         packed = self._encoder.row(x)
         if engine is None:
@@ -152,7 +152,7 @@ class Learner(Settings):
             engine.run(x[:0], Y[:0], 1, late)
 
     def _chunks(self, X: Any, y: Any) -> Iterator[tuple[Engine, np.ndarray, np.ndarray]]:
-        """A table to be learned, as floats, piece by piece. Bad input is refused before the first."""
+        """A table to be learned, as floats, piece by piece. Bad input is refused first."""
         Y, targets = read_labels(y, count_rows(X), self._targets)
         self._check_targets(Y.shape[1])
         for start, piece in self._encoder.pieces(X, CHUNK_CELLS, learn=True):
@@ -175,7 +175,7 @@ class Learner(Settings):
                 out[start : start + len(piece)] = self._engine.predict(piece, out.shape[1])
         return out
 
-    def _predict_and_learn(self, X: Any, y: Any, ids: Sequence[Any] | None = None) -> np.ndarray:
+    def _predict_and_learn(self, X: Any, y: Any, ids: Any = None) -> np.ndarray:
         """Each row's outputs, from before it was learned. A row that has a label and a waiting id
         only labels the earlier row, and repeats the outputs that were issued for that one."""
         outs, start = [], 0

@@ -17,7 +17,8 @@ class CapyMOARegressor(Regressor):
     def __init__(self, model: Any = None, schema: Any = None) -> None:
         super().__init__(schema=schema)
         self.trained_model = untrained(model)
-        self._inputs: list[tuple[str, list[str] | None]] | None = None
+        self._described: Any = None
+        self._inputs: list[tuple[str, list[str] | None]] = []
 
     def __str__(self) -> str:
         return f"streamsim {self.trained_model!r}"
@@ -29,8 +30,8 @@ class CapyMOARegressor(Regressor):
         return self.trained_model.predict_one(self._row(instance))
 
     def _row(self, instance: Any) -> Any:
-        if self.schema is not instance.schema or self._inputs is None:
-            self.schema, self._inputs = instance.schema, _inputs(instance.schema)
+        if self._described is not instance.schema:
+            self._described, self._inputs = instance.schema, _inputs(instance.schema)
         cells = zip(self._inputs, instance.x.ravel().tolist(), strict=True)
         return {
             name: levels[int(value)] if levels and not math.isnan(value) else value

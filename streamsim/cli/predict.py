@@ -75,7 +75,7 @@ def command(
             model, sys.stdout.buffer, options.note, not no_learn, interval is not None
         )
         named = [name for name in model._targets or () if isinstance(name, str)]
-        targets = reading.targets or (() if predictor.schema else named)
+        targets = reading.targets or (() if predictor.schema else tuple(named))
         reading, before = replace(reading, targets=targets, id_column=id_column), model.counts()
 
         def work() -> None:

@@ -1,7 +1,7 @@
 """Blend: the online twin, an ensemble of rule sets and recent residuals, weighed online."""
 
 from dataclasses import KW_ONLY, dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,18 +22,20 @@ from streamsim.explanation import Explanation
 from streamsim.foreign import check_member
 from streamsim.learner import Learner
 from streamsim.twin.online import STACK, OnlineTwin
+from streamsim.twin.online_explain import explain_twin
 from streamsim.twin.online_kernels import (
     N_ESTIMATES,
     NEAR,
     PLAIN,
     SPREAD,
     Twin,
-    learn_twin,
     predict_twin,
 )
+from streamsim.twin.online_learning import learn_twin
 
 RULES = STACK + stack_ticket_size(N_ESTIMATES + 1)  # the ticket is the twin's, then the ensemble's
 UNSHIFTED = 2  # in the ensemble's ticket: the stack has residuals of its own
+PRIOR = [0.2, 0.1, 0.4]  # the first weights of the near anchors, the nearest, and the rules
 
 
 class BlendState(NamedTuple):
@@ -78,22 +80,44 @@ KERNELS[BlendState] = Kernels(predict_blend, learn_blend, blend_has_room)
 
 @dataclass(eq=False, repr=False)
 class Blend(Learner):
+    """The most accurate learner: the online twin, an ensemble of rule sets, and recent residuals.
+
+    An online ridge regression weighs them, so that each counts where it has been right.
+
+    Args:
+        twin, ensemble: The members' settings.
+        seed: Added to the members' own.
+
+    >>> model = Blend()
+    >>> model.learn_many([[i % 10] for i in range(500)], [2.0 * (i % 10) for i in range(500)])
+    >>> round(model.predict_many([[4]])[0])
+    8
+    """
+
     twin: OnlineTwin = field(default_factory=OnlineTwin)
-    rules: RandomAMRules = field(default_factory=RandomAMRules)
+    ensemble: RandomAMRules = field(default_factory=RandomAMRules)
     _: KW_ONLY
     seed: int = 0
 
     def _check(self) -> None:
-        if not (isinstance(self.twin, OnlineTwin) and isinstance(self.rules, RandomAMRules)):
+        if not (isinstance(self.twin, OnlineTwin) and isinstance(self.ensemble, RandomAMRules)):
             raise InputError("Blend takes an OnlineTwin and a RandomAMRules")
-        check_member("twin", self.twin)
-        check_member("rules", self.rules)
+        check_member("the twin", self.twin)
+        check_member("the ensemble", self.ensemble)
 
     def _blank(self, layout: Layout) -> BlendState:
-        twin, rules = self.twin.reseeded(self.seed), self.rules.reseeded(self.seed)
-        return BlendState(
-            twin._blank_twin(layout), rules._blank(layout), blank_stack([0.2, 0.1, 0.4], twin.stune)
-        )
+        twin, ensemble = self.twin.reseeded(self.seed), self.ensemble.reseeded(self.seed)
+        return BlendState(twin._blank_twin(layout), ensemble._blank(layout), blank_stack(PRIOR))
 
     def _ticket_size(self, targets: int) -> int:
-        return RULES + self.rules._ticket_size(targets)
+        return RULES + self.ensemble._ticket_size(targets)
+
+    def _rule_sets(self, state: BlendState, layout: Layout) -> dict[str, Any]:
+        return self.ensemble._rule_sets(state.rules, layout)
+
+    def _explain(
+        self, state: BlendState, layout: Layout, x: np.ndarray, target: int
+    ) -> Explanation:
+        share = state.stack.weights[N_ESTIMATES]
+        by_rules = self.ensemble._explain(state.rules, layout, x, target)
+        return explain_twin(state.twin, layout, x).scaled(1 - share) + by_rules.scaled(share)

@@ -12,7 +12,12 @@ from streamsim._jit import inline, kernel
 from streamsim.core.state import header, record, zeros
 
 FADING = (0.7, 0.95, 0.995)  # of each trace of residuals, per row
+DOUBT = (0.2, 1.0, 2.0)  # a trace is a mean with this weight of zeros added
 N_TRACES = len(FADING)
+LABEL_FADING = 0.8  # of the last label, per row
+GRAM_FADING = 0.9975  # per label
+RIDGE = 3.0  # labels' worth of belief in the prior
+LARGEST_SQUARE = 50.0  # in typical squares
 # A ticket: the row's number, the prediction without the residuals' part, then the features.
 ROW, STEADY, FEATURES = range(3)
 
@@ -23,7 +28,6 @@ HEADER = record(
     last_row=np.int64,
     freshness=np.float64,  # of the last label
     size=np.float64,  # the typical square of a residual
-    tune=(np.float64, 8),
 )
 TRACE = record(sum=np.float64, weight=np.float64)
 
@@ -40,11 +44,11 @@ def stack_ticket_size(estimates: int) -> int:
     return FEATURES + estimates + N_TRACES + 1
 
 
-def blank_stack(prior: list[float], tune) -> Stack:
+def blank_stack(prior: list[float]) -> Stack:
     """`prior` has the weight that each other estimate gets until labels say otherwise."""
     weights = np.array(prior + [0.0] * (N_TRACES + 1))
     gram = zeros((len(weights), len(weights) + 1), np.float64)
-    return Stack(header(HEADER, tune=tune), zeros(N_TRACES, TRACE), gram, weights, weights.copy())
+    return Stack(header(HEADER), zeros(N_TRACES, TRACE), gram, weights, weights.copy())
 
 
 @inline
@@ -57,9 +61,7 @@ def combine(stack: Stack, base: float, ticket: np.ndarray) -> float:
         features[i] -= base
         steady += stack.weights[i] * features[i]
     for i in range(N_TRACES):
-        features[estimates + i] = stack.traces[i].sum / (
-            stack.traces[i].weight + counts.tune[0] + counts.tune[1] * i
-        )
+        features[estimates + i] = stack.traces[i].sum / (stack.traces[i].weight + DOUBT[i])
     features[estimates + N_TRACES] = counts.freshness * (counts.last_label - steady)
     ticket[ROW], ticket[STEADY] = counts.clock, steady
     for i in range(estimates, len(stack.weights)):
@@ -73,7 +75,7 @@ def advance(stack: Stack, ticket: np.ndarray) -> None:
     counts = stack.header[0]
     if ticket[ROW] == counts.clock:
         counts.clock += 1
-        counts.freshness = counts.freshness * counts.tune[2] if counts.freshness > 1e-9 else 0.0
+        counts.freshness = counts.freshness * LABEL_FADING if counts.freshness > 1e-9 else 0.0
         for i in range(N_TRACES):
             trace = stack.traces[i]
             fading = FADING[i] if trace.weight > 1e-9 else 0.0
@@ -84,10 +86,9 @@ def advance(stack: Stack, ticket: np.ndarray) -> None:
 def refit(stack: Stack, base: float, y: float, ticket: np.ndarray) -> None:
     """Take in a true label, for the prediction that was issued with this ticket."""
     counts, features, gram, n = stack.header[0], ticket[FEATURES:], stack.gram, len(stack.weights)
-    tune = counts.tune
     age = counts.clock - 1 - int(ticket[ROW])
     if ticket[ROW] >= counts.last_row:
-        counts.last_label, counts.last_row, counts.freshness = y, ticket[ROW], tune[2] ** age
+        counts.last_label, counts.last_row, counts.freshness = y, ticket[ROW], LABEL_FADING**age
     counts.labels += 1
     if counts.labels == 1:  # the first label finds a prediction of 0
         return
@@ -99,13 +100,13 @@ def refit(stack: Stack, base: float, y: float, ticket: np.ndarray) -> None:
 
     # A huge residual counts for less, or one label would set the weights for a long time.
     square = residual**2 + 1e-200
-    weight = min(1.0, tune[3] * counts.size / square) if counts.size > 1e-199 else 1.0
+    weight = min(1.0, LARGEST_SQUARE * counts.size / square) if counts.size > 1e-199 else 1.0
     counts.size += max(1 / (counts.labels - 1), 0.02) * (weight * square - counts.size)
     for i in range(n):
         for j in range(n):
-            gram[i, j] = (1 - tune[4]) * gram[i, j] + weight * features[i] * features[j] + 1e-200
-        gram[i, n] = (1 - tune[4]) * gram[i, n] + weight * features[i] * (y - base) + 1e-200
-    ridge = tune[5] * counts.size
+            gram[i, j] = GRAM_FADING * gram[i, j] + weight * features[i] * features[j] + 1e-200
+        gram[i, n] = GRAM_FADING * gram[i, n] + weight * features[i] * (y - base) + 1e-200
+    ridge = RIDGE * counts.size
     for i in range(n):  # one sweep of coordinate descent keeps up with the slowly moving optimum
         pull = gram[i, n] + ridge * (stack.prior[i] - stack.weights[i])
         for j in range(n):

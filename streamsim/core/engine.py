@@ -57,7 +57,7 @@ class Engine:
         self.restore(self.layout._replace(**changes), self.snapshot())
 
     def grow(self) -> None:
-        self.reshape(capacity=2 * self.layout.capacity)
+        self.reshape(capacity=4 * self.layout.capacity)
 
     def _call(self, entry: Any, *arguments: Any) -> Any:
         if entry not in self._code:
@@ -77,7 +77,7 @@ class Engine:
     def run(
         self, X: np.ndarray, Y: np.ndarray, outputs: int, late: LateLabels = NO_LATE_LABELS
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Test then train. Returns the first `outputs` of each ticket, and who got pseudo-labels."""
+        """Test then train. Returns each ticket's first `outputs`, and who got pseudo-labels."""
         out, pseudo_labeled = np.empty((len(X), outputs)), np.empty(len(X), bool)
         ticket = np.zeros(self.ticket_size)
         self.memo[-1] = row = arrival = 0

@@ -1,7 +1,7 @@
 """All that a learner needs to know of the data to make a blank state."""
 
 import hashlib
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from streamsim.data.columns import Column
 class Layout(NamedTuple):
     columns: tuple[Column, ...]
     targets: tuple[Hashable, ...] = (None,)  # a lone target needs no name
-    capacity: int = 16  # rules that a rule set has room for; it doubles as needed
+    capacity: int = 8  # rules that a rule set has room for; it grows as needed
 
     @property
     def width(self) -> int:
@@ -35,7 +35,7 @@ class Layout(NamedTuple):
         joined = bytearray().join(row + blank[len(row) :] for row in rows)
         return np.frombuffer(joined).reshape(len(rows), len(self.columns))
 
-    def select(self, indices: Sequence[int]) -> "Layout":
+    def select(self, indices: Iterable[int]) -> "Layout":
         return self._replace(columns=tuple(self.columns[j] for j in indices))
 
     def shuffled_sources(self, *seed: int) -> list[Hashable]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamsim._jit import atomic_entry, entry
 from streamsim.core.protocol import copy, has_room, learn, predict
-from streamsim.core.simd import as_floats
+from streamsim.core.simd import as_floats, prefetch
 
 
 class LateLabels(NamedTuple):
@@ -50,6 +50,8 @@ def run_rows(
             copy(late.tickets[late.slot[arrival]], ticket, len(ticket))
         else:
             x, y = X[row], Y[row]
+            for j in range(0, len(x), 8):  # wide rows outrun the CPU's own prefetching
+                prefetch(X, (min(row + 2, len(X) - 1), j))
             predict(state, x, ticket)
             copy(ticket, out[row], out.shape[1])
             if len(late.slot_of_row) and late.slot_of_row[row] >= 0:

@@ -290,3 +290,10 @@ def transpose_tile(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     for i, row in enumerate(rows):
         builder.store(row, row_pointer(2, i), align=4)
     return context.get_dummy_value()
+
+
+@lowers(simd.prefetch, lambda array, index: types.none)
+def prefetch(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+    pointer = address(context, builder, sig, args, ir.IntType(8), 1)
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, INT32(0), INT32(3), INT32(1))
+    return context.get_dummy_value()

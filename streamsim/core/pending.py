@@ -63,9 +63,10 @@ class Pending:
         """
         is_label = np.zeros(len(X), bool)
         slots: dict[Hashable, int] = {}
-        waiting, earlier, arrivals = [], [], []
+        waiting: list[int] = []
+        earlier, arrivals = [], []
         labeled = (~np.isnan(Y).all(axis=1)).tolist()
-        is_bare = ((X == layout.blank_row()) | np.isnan(X)).all(axis=1)
+        is_bare = ((layout.blank_row() == X) | np.isnan(X)).all(axis=1)
         for row, id in enumerate(ids):
             if id is None:
                 continue

@@ -15,7 +15,6 @@ from numba.extending import overload
 
 from streamsim._jit import INLINE_OPTIONS, entry, inline, specialize
 
-
 # Where a learner that gives an interval, for its one target, puts it. No ticket is shorter.
 LOW, HIGH = 2, 3
 

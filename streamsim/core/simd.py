@@ -116,6 +116,10 @@ def flat(array: np.ndarray) -> np.ndarray:
     return array.reshape(-1)
 
 
+def prefetch(array: np.ndarray, index: Index) -> None:
+    """Ask for the cache line of an element that will be needed soon."""
+
+
 def scratch(shape: Index, dtype: type) -> np.ndarray:
     """An uninitialized array on the stack, gone when the calling kernel returns.
 

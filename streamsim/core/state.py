@@ -1,5 +1,6 @@
 """A learner's state is a NamedTuple of arrays and other states. This is all that walks one."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,12 +11,12 @@ CACHE_LINE = 64
 
 def record(**fields: Any) -> np.dtype:
     """A dtype whose elements have these attributes, compiled or not."""
-    return np.dtype((np.record, list(fields.items())), align=True)
+    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
 def zeros(shape: int | tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
     """Zeros that start on a cache line: a vector that straddles two costs two loads."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = (math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)
@@ -30,7 +31,7 @@ def header(dtype: np.dtype, **values: Any) -> np.ndarray:
 
 
 def arrays(state: Any, path: str = "state") -> Iterator[tuple[str, Any]]:
-    """Every array of a state, under a dotted name. A Python learner stands where its arrays would."""
+    """Every array of a state, and any Python learner in it, under a dotted name."""
     if not isinstance(state, tuple):
         yield path, state
         return

@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from streamsim.data.values import NUMERIC_OBJECTS, Cells, read_frame, read_value
 from streamsim.data.columns import CALENDAR, CATEGORY, NUMBER, TIME, Column, calendar, is_missing
+from streamsim.data.values import NUMERIC_OBJECTS, Cells, read_frame, read_value
 from streamsim.errors import InputError
 
 MAX_COLUMNS = 4096
@@ -71,7 +71,7 @@ class Encoder:
         return Encoder.from_dict, (self.to_dict(),)
 
     def row(self, x: Any, learn: bool = False) -> bytes:
-        """One row as packed float64, which is the cheapest thing to make and to hand to a kernel."""
+        """One row as packed float64, the cheapest thing to make and to hand to a kernel."""
         if type(x) is dict:
             if len(x) == self._dict_size:
                 try:

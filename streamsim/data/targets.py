@@ -24,6 +24,7 @@ def read_labels(y: Any, rows: int, known: Names | None) -> tuple[np.ndarray, Nam
     Y = _floats(y)
     if Y.ndim not in (1, 2) or len(Y) != rows or 0 in Y.shape[1:]:
         raise InputError(f"{rows} rows need {rows} labels, but y has shape {Y.shape}")
+    names: Names
     if Y.ndim == 1:
         Y, names = Y[:, None], (getattr(y, "name", None),)
     else:

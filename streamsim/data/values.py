@@ -58,7 +58,7 @@ def read_cells(source: Hashable, column: pd.Series, kind: str | None) -> Cells:
         codes, distinct = pd.factorize(column)
     except TypeError as error:
         raise InputError(f"input {source!r} must hold numbers, text or times: {error}") from None
-    values = []
+    values: list[Any] = []
     for value in distinct:
         if is_missing(value):
             values.append(None)

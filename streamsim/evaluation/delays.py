@@ -22,8 +22,8 @@ class Delays:
         self._delay = np.minimum(self._delay, 2.0**60).astype(np.int64)
         self._is_instant = not self._delay.any()
         self._row = 0
-        self._due = np.empty(0, np.int64)
-        self._x = self._y = self._tickets = np.empty((0, 0))
+        self._due: np.ndarray = np.empty(0, np.int64)
+        self._x, self._y, self._tickets = (np.empty((0, 0)),) * 3
 
     def run(
         self, engine: Engine, X: np.ndarray, Y: np.ndarray, outputs: int, is_last: bool = False
@@ -54,7 +54,8 @@ class Delays:
         )
         at_once = np.where(waits[:, None], np.nan, Y)
         results = engine.run(X, at_once, outputs, late)
-        self._due, self._x, self._y, self._tickets = (a[~arrives] for a in (due, x, y, tickets))
+        stays = ~arrives
+        self._due, self._x, self._y, self._tickets = due[stays], x[stays], y[stays], tickets[stays]
         return *results, at_once
 
     def finish(self, engine: Engine) -> None:

@@ -90,7 +90,8 @@ def prequential(
     if window is not None:
         check_range("window", window, 1, whole=True)
 
-    rows, board, kept = 0, None, []
+    rows, board = 0, None
+    kept: list[np.ndarray] = []
     for engine, piece, Y in stream_pieces(learner, X) if y is None else learner._chunks(X, y):
         out, pseudo_labeled, seen = delays.run(engine, piece, mask.apply(Y), learner._outputs())
         if board is None or board.targets != Y.shape[1]:  # the first label tells how many

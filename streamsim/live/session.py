@@ -42,7 +42,7 @@ def supervise(
 ) -> None:
     """Do `work` on a thread of its own. Save every so many seconds, and however it ends.
 
-    The work may be stuck in a read, a write or the compiler, so a signal saves and ends the process.
+    The work may be stuck in a read, a write or the compiler, so a signal saves, then exits.
     """
     errors: list[BaseException] = []
     signals: list[int] = []

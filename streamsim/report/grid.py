@@ -97,7 +97,7 @@ def _tables(result: GridResult) -> dict[str, tuple[str, pd.DataFrame, pd.DataFra
             held,
         ),
         "best_settings": (
-            "The setting that won, the best reference (s = 0), and one supervised learner on all inputs",
+            "The setting that won, the best reference (s = 0), and the learner alone on all inputs",
             paper[list(winners)].rename(columns=winners),
             None,
         ),

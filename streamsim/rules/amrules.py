@@ -14,7 +14,7 @@ from streamsim.rules.kernels import AMRulesState, rule_ticket_size
 from streamsim.rules.listing import RuleReader
 from streamsim.rules.state import SETTINGS, blank_rule_set
 
-PUBLISHED = {
+PUBLISHED: dict[str, Any] = {
     "grace": 200,
     "delta": 1e-7,
     "tie": 0.05,

@@ -7,7 +7,7 @@ from streamsim.core.protocol import copy
 from streamsim.rules.scaling import rescale
 from streamsim.rules.splits import above_is_tighter, best_cut, side_offset, tally_block
 from streamsim.rules.state import COUNT, DEFAULT, RuleSet
-from streamsim.rules.trees import add_cut, cut_out, start_tree
+from streamsim.rules.trees import add_cut, cut_out, start_tree, wide
 
 LONGEST_TALLY = 20_000  # rows; after these without an expansion, the cuts are chosen anew
 IDLE_ROWS_PER_RULE = 100
@@ -58,7 +58,7 @@ def remove(rules: RuleSet, slot: int) -> None:
     rules.rules[slot].used = False
     counts.n_rules -= 1
     if counts.n_trees and rules.roots[0] < 0:  # a rule with no conditions left is the default rule
-        last = ~np.int64(rules.roots[0])
+        last = ~wide(rules.roots[0])
         copy_rule(rules, last, DEFAULT)
         cut_out(rules, last)
         rules.rules[last].used = False

@@ -1,4 +1,4 @@
-"""A rule's predictor: a perceptron on standardized inputs, or the target's mean if that is better."""
+"""A rule's predictor: a perceptron on standardized inputs, or the mean if that does better."""
 
 from typing import Any
 

@@ -26,7 +26,8 @@ class Condition(NamedTuple):
     value: float | str
 
     def __str__(self) -> str:
-        return f"{self.input} {self.operator} {self.value if isinstance(self.value, str) else format(self.value, '.15g')}"
+        value = self.value if isinstance(self.value, str) else f"{self.value:.15g}"
+        return f"{self.input} {self.operator} {value}"
 
 
 class Line(NamedTuple):
@@ -80,11 +81,10 @@ class RuleReader:
             "y" if t is None else f"y{t}" if isinstance(t, int) else t for t in layout.targets
         ]
         self._origin, self._step = raw_frame(self._scaler)
-        self._paths = {DEFAULT: {}} if self._default_can_fire() else {}
         trees = self._rules.roots[: self._rules.header[0].n_trees]
-        self._paths = {
-            slot: path for root in trees for slot, path in self._walk(root)
-        } | self._paths
+        self._paths = {slot: path for root in trees for slot, path in self._walk(root)}
+        if self._default_can_fire():
+            self._paths[DEFAULT] = {}
 
     def _default_can_fire(self) -> bool:
         settings = self._rules.header[0]
@@ -130,7 +130,7 @@ class RuleReader:
     def _rule(self, slot: int) -> Rule:
         rows = self._rules.rules["rows"]
         return Rule(
-            tuple(self._condition(*key, threshold) for key, threshold in self._paths[slot].items()),
+            tuple(self._condition(j, side, cut) for (j, side), cut in self._paths[slot].items()),
             {name: self._line(slot, target) for target, name in enumerate(self._targets)},
             float(rows[slot] / max(rows[list(self._paths)].sum(), 1)),
         )
@@ -153,7 +153,7 @@ class RuleReader:
         return "\n".join(lines)
 
     def explain(self, raw: np.ndarray, target: int) -> Explanation:
-        """The rules that fire, and the parts of their prediction. It runs the kernels' own source."""
+        """The rules that fire, and the parts of their prediction, by the kernels' own source."""
         rules, x = self._rules, np.empty(len(self._origin), np.float32)
         scale(self._scaler, raw, x)
         slots = np.empty(rules.header[0].n_trees + 1, int)

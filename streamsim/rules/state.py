@@ -45,7 +45,16 @@ HEADER = record(
     evictions=i64,
     subset=f64,  # the share of the inputs that an expansion may choose from
 )
-NODE = record(input=i32, threshold=np.float32, below=i32, above=i32, parent=i32, used=np.bool_)
+NODE = record(
+    input=np.uint32,
+    threshold=np.float32,
+    flip=i32,  # x > threshold exactly when (x's bits ^ flip) > limit
+    limit=i32,
+    below=i32,
+    above=i32,
+    parent=i32,
+    used=np.bool_,
+)
 RULE = record(
     used=np.bool_,
     parent=i32,

@@ -5,6 +5,8 @@ A link is a node's index or, if negative, the complement of a rule's slot. A sid
 rule kept links to the default rule, which means that this tree does not cover the row.
 """
 
+from typing import Any
+
 import numpy as np
 
 from streamsim._jit import inline, kernel
@@ -12,17 +14,18 @@ from streamsim.rules.state import DEFAULT, RuleSet
 
 GAP = ~DEFAULT
 NO_PARENT = -1
+wide: Any = np.int64  # links are stored as int32, and one type spares a second compile
 
 
 @inline
 def covering_rule(rules: RuleSet, tree: int, x: np.ndarray) -> int:
-    link = np.int64(rules.roots[tree])
+    # Each step waits for the last, so it is made of the quickest operations: integers, no branch.
+    link, x_bits = wide(rules.roots[tree]), x.view(np.int32)
     while link >= 0:
         node = rules.nodes[link]
-        # Arithmetic, since a branch here would be mispredicted half of the time.
-        is_above = x[np.uint32(node.input)] > node.threshold
-        link = node.below + is_above * (node.above - node.below)
-    return ~np.int64(link)
+        is_above = (wide(node.limit) - wide(x_bits[node.input] ^ node.flip)) >> 63
+        link = wide(node.below) ^ (is_above & wide(node.below ^ node.above))
+    return ~link
 
 
 @inline
@@ -84,21 +87,23 @@ def add_cut(
     while rules.nodes[index].used:
         index += 1
     node = rules.nodes[index]
-    node.used, node.input, node.threshold = True, input, threshold
+    node.used, node.input, node.threshold = True, input, threshold + 0.0  # never -0.0
+    node.flip = 0x7FFFFFFF if threshold < 0 else 0
+    node.limit = np.float32(node.threshold).view(np.int32) ^ node.flip
     node.below, node.above = ~below, ~above
     rules.header[0].n_nodes += 1
-    relink(rules, np.int64(rules.rules[slot].parent), ~slot, index)
+    relink(rules, wide(rules.rules[slot].parent), ~slot, index)
     rules.rules[below].parent = rules.rules[above].parent = index
 
 
 @kernel
 def cut_out(rules: RuleSet, slot: int) -> None:
     """Drop a rule's leaf and the cuts that only it needed. Its neighbours take over its region."""
-    link, parent, heir = ~slot, np.int64(rules.rules[slot].parent), GAP
+    link, parent, heir = ~slot, wide(rules.rules[slot].parent), GAP
     while heir == GAP and parent != NO_PARENT:
         node = rules.nodes[parent]
-        heir = np.int64(node.above if node.below == link else node.below)
+        heir = wide(node.above if node.below == link else node.below)
         node.used = False
         rules.header[0].n_nodes -= 1
-        link, parent = parent, np.int64(node.parent)
+        link, parent = parent, wide(node.parent)
     relink(rules, parent, link, heir)

@@ -72,7 +72,12 @@ def _claim(folder: Path, kind: str, settings: Mapping[str, Any]) -> None:
             raise InputError(f"{folder / taken[0]} would be overwritten: name another folder")
         versions = {name: version(name) for name in ("numba", "numpy", "pandas")}
         versions = {"streamsim": __version__, "python": platform.python_version(), **versions}
-        study = {"version": VERSION, "kind": kind, "settings": settings, "versions": versions}
+        study: dict[str, Any] = {
+            "version": VERSION,
+            "kind": kind,
+            "settings": settings,
+            "versions": versions,
+        }
         with atomic_write(folder / STUDY) as file:
             file.write(json.dumps(study, indent=1).encode() + b"\n")
         return

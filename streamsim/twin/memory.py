@@ -24,6 +24,7 @@ from streamsim.core.state import header, record, zeros
 
 KEY_INPUTS = 12  # nearness is judged on this many inputs, those that the network leans on most
 SCALING_ROWS = 1024
+SPREAD = 3.0  # mean deviations to one unit of the network's input
 LIMIT = 5.0
 CENTER, INVERSE_SPREAD = range(2)
 
@@ -31,7 +32,6 @@ HEADER = record(
     added=np.int64,  # rows ever; row i stands at i modulo the capacity
     oldest=np.int64,  # the first row that is still in use
     n_keys=np.int64,
-    tune=(np.float64, 4),
 )
 KEY = record(input=np.int64, weight=np.float32)
 
@@ -45,10 +45,10 @@ class Memory(NamedTuple):
     keys: np.ndarray  # key input × place
 
 
-def blank_memory(capacity: int, width: int, tune) -> Memory:
+def blank_memory(capacity: int, width: int) -> Memory:
     x, y = zeros((capacity, width)), zeros(capacity, np.float64)
     return Memory(
-        header(HEADER, tune=tune),
+        header(HEADER),
         x,
         y,
         zeros((2, width)),
@@ -110,7 +110,6 @@ def remember(memory: Memory, x: np.ndarray, y: float) -> None:
 def rescale_inputs(memory: Memory) -> None:
     """Center and spread from rows across the memory, each clipped as the last pass saw them."""
     rows = min(size(memory), SCALING_ROWS)
-    tune = memory.header[0].tune
     for j in range(0, memory.x.shape[1], LANES):
         center, reach, peak = splat(0.0), splat(np.inf), splat(0.0)
         for _ in range(3):
@@ -123,9 +122,9 @@ def rescale_inputs(memory: Memory) -> None:
                 value = load(memory.x, (place_of(memory, i * size(memory) // rows), j))
                 deviation += abs(minimum(maximum(value, low), high) - center) * (1 / rows)
                 peak = maximum(abs(value - center), peak)
-            reach = deviation * tune[0]
+            reach = deviation * 3.0
         # The peak's part keeps a rare indicator from looking like a huge value.
-        spread = maximum(deviation * tune[1], peak * tune[2])
+        spread = maximum(deviation * SPREAD, peak * 0.02)
         store(memory.scaling, (CENTER, j), center)
         store(
             memory.scaling,
@@ -136,7 +135,7 @@ def rescale_inputs(memory: Memory) -> None:
 
 @kernel
 def choose_keys(memory: Memory, relevance: np.ndarray) -> None:
-    """Key the rows by the most relevant inputs, each weighted by its relevance, which is spoiled."""
+    """Key the rows by the most relevant inputs, weighted by relevance. This uses the array up."""
     counts = memory.header[0]
     counts.n_keys = 0
     for k in range(KEY_INPUTS):

@@ -1,12 +1,19 @@
 """The OnlineTwin learner."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from streamsim.combine import stack
-from streamsim.combine.stack import FEATURES, Stack, advance, blank_stack, combine, refit
+from streamsim.combine.stack import (
+    FEATURES,
+    Stack,
+    advance,
+    blank_stack,
+    combine,
+    refit,
+    stack_ticket_size,
+)
 from streamsim.core.draws import first_state
 from streamsim.core.layout import Layout
 from streamsim.core.protocol import KERNELS, Kernels, copy
@@ -18,17 +25,17 @@ from streamsim.explanation import Explanation
 from streamsim.learner import Learner
 from streamsim.twin.memory import blank_memory
 from streamsim.twin.network import FIRST_BIAS, blank_like, blank_network, random_network
+from streamsim.twin.online_explain import explain_twin
 from streamsim.twin.online_kernels import (
     HEADER,
     N_ESTIMATES,
     NEAR,
     PLAIN,
     SPREAD,
-    UNLABELED_ROWS,
     Twin,
-    learn_twin,
     predict_twin,
 )
+from streamsim.twin.online_learning import UNLABELED_ROWS, learn_twin
 from streamsim.twin.optimizers import blank_optimizer
 
 STACK = NEAR + N_ESTIMATES + 2  # a ticket: prediction, spread, the twin's numbers, the stack's
@@ -72,39 +79,39 @@ KERNELS[OnlineTwinState] = Kernels(predict_online, learn_online, online_has_room
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class OnlineTwin(Learner):
+    """A twin network on a stream: it learns differences between rows, and predicts from anchors.
+
+    Each label starts a few gradient steps on remembered rows, with loops through recent unlabeled
+    ones. The prediction weighs, online, the estimates from the nearest anchors, that from the
+    center of the inputs, and recent residuals. After drift it forgets the rows from before.
+
+    Args:
+        width: Units in each of the two hidden layers.
+        memory: The labeled rows that it keeps.
+        anchors: The nearest of them that give estimates.
+        steps: Gradient steps per label.
+        triples, loops: Labeled triples, and loops through unlabeled rows, per step.
+        loop_weight: The weight Λ of the loops; at 0, unlabeled rows are not used.
+        rate: AdamW's first rate.
+        seed: Fixes the first weights and the replay.
+
+    >>> model = OnlineTwin()
+    >>> model.learn_many([[i % 10] for i in range(500)], [2.0 * (i % 10) for i in range(500)])
+    >>> round(model.predict_many([[4]])[0])
+    8
+
+    The network and its loops are those of Wetzel et al.; docs/twin.md has their batch method.
+    """
+
     width: int = 64
     memory: int = 8192
     anchors: int = 14
     steps: int = 3
     triples: int = 8
     loops: int = 2
-    loop_weight: float = 1.0
+    loop_weight: float = 0.5
     rate: float = 0.005
     seed: int = 0
-    tune: Any = (
-        0.6,
-        1.25,
-        1,
-        500,
-        0.5,
-        0.15,
-        20,
-        0.02,
-        0.02,
-        10,
-        6,
-        2,
-        0.002,
-        60,
-        0.02,
-        2,
-        0.1,
-        0,
-        0,
-        0,
-    )
-    mtune: Any = (3, 2.0, 0.02, 0)
-    stune: Any = (0.2, 1, 0.8, 50, 0.003, 3, 0, 0)
 
     def _check(self) -> None:
         check_range("width", self.width, 1, 512, whole=True)
@@ -128,12 +135,12 @@ class OnlineTwin(Learner):
         network.first[:, :original], network.second[:] = start.first[:, :original], start.second
         network.vectors[:] = start.vectors
         network.vectors[FIRST_BIAS, : self.width] = rng.uniform(-0.1, 0.1, self.width)
-        names = ("anchors", "steps", "triples", "loops", "loop_weight", "rate", "tune")
+        names = ("anchors", "steps", "triples", "loops", "loop_weight", "rate")
         settings = {name: getattr(self, name) for name in names}
         return Twin(
             header=header(HEADER, random=first_state(self.seed), **settings),
             scaler=blank_scaler(layout),
-            memory=blank_memory(padded(self.memory), layout.width, self.mtune),
+            memory=blank_memory(padded(self.memory), layout.width),
             unlabeled=zeros((UNLABELED_ROWS, layout.width)),
             network=network,
             average=blank_like(network),
@@ -141,7 +148,12 @@ class OnlineTwin(Learner):
         )
 
     def _blank(self, layout: Layout) -> OnlineTwinState:
-        return OnlineTwinState(self._blank_twin(layout), blank_stack([0.3, 0.1], self.stune))
+        return OnlineTwinState(self._blank_twin(layout), blank_stack([0.3, 0.1]))
 
     def _ticket_size(self, targets: int) -> int:
-        return STACK + stack.stack_ticket_size(N_ESTIMATES)
+        return STACK + stack_ticket_size(N_ESTIMATES)
+
+    def _explain(
+        self, state: OnlineTwinState, layout: Layout, x: np.ndarray, target: int
+    ) -> Explanation:
+        return explain_twin(state.twin, layout, x)
