@@ -20,7 +20,7 @@ class RunningMeanState(NamedTuple):
 
 def predict_mean(state: RunningMeanState, x: np.ndarray, ticket: np.ndarray) -> None:
     for target in range(len(state.targets)):
-        ticket[target] = state.targets[target].mean
+        ticket[target] = state.targets[target].label_mean
     ticket[len(state.targets)] = 1.0  # every row is as hard as any other
 
 
@@ -37,7 +37,7 @@ def learn_mean(
         if not np.isnan(y[target]):
             known.weight += weight
             share = max(weight / known.weight, state.header[0].rate)
-            known.mean = (1 - share) * known.mean + share * y[target]
+            known.label_mean = (1 - share) * known.label_mean + share * y[target]
     return False
 
 
@@ -67,7 +67,7 @@ class RunningMean(Learner):
         check_range("rate", self.rate, 0, 1)
 
     def _blank(self, layout: Layout) -> RunningMeanState:
-        targets = zeros(len(layout.targets), record(mean=np.float64, weight=np.float64))
+        targets = zeros(len(layout.targets), record(label_mean=np.float64, weight=np.float64))
         return RunningMeanState(header(record(rate=np.float64), rate=self.rate), targets)
 
     def _ticket_size(self, targets: int) -> int:

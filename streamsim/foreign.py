@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from streamsim.core.layout import Layout
-from streamsim.core.protocol import KERNELS, Kernels
+from streamsim.core.protocol import HIGH, KERNELS, Kernels
 from streamsim.data.targets import named
 from streamsim.errors import InputError
 from streamsim.learner import Learner
@@ -70,7 +70,10 @@ class PythonLearner(Learner):
         return ForeignState(self.model, layout, in_place=False)
 
     def _ticket_size(self, targets: int) -> int:
-        return targets + 1
+        return targets + HIGH
+
+    def _whole_ticket_size(self, targets: int) -> int:
+        return self._ticket_size(targets)
 
 
 def as_learner(model: Any) -> Learner:

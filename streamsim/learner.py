@@ -12,7 +12,7 @@ from streamsim.core.engine import Engine
 from streamsim.core.layout import Layout
 from streamsim.core.loop import NO_LATE_LABELS
 from streamsim.core.pending import Pending
-from streamsim.core.screen import HELD_ROWS, blank_screen
+from streamsim.core.screen import HELD_ROWS, blank_screen, inner_at
 from streamsim.data.encoder import Encoder
 from streamsim.data.targets import Names, named, read_label, read_labels
 from streamsim.errors import InputError, check_choice
@@ -78,6 +78,9 @@ class Learner(Settings):
 
     def _whole_state(self, layout: Layout) -> Any:
         return blank_screen(layout, self._blank(layout))
+
+    def _whole_ticket_size(self, targets: int) -> int:
+        return inner_at(targets) + self._ticket_size(targets)
 
     def _prepare(self, targets: Names | None) -> Engine:
         """The engine, made or widened to fit what the encoder now knows."""
@@ -207,15 +210,12 @@ class Learner(Settings):
         if engine.state.header[0].n_held < HELD_ROWS:
             return Explanation(prediction)
         with np.errstate(all="ignore"):
-            parts = self._explain(engine.state.inner, engine.layout, row, index)
+            parts = self._explain(*_inside(engine), row, index)
         # What is left is float32 rounding, and a combiner's own shift.
         return parts + Explanation(prediction - parts.prediction)
 
     def _readers(self) -> dict[str, Any]:
-        engine = self._engine
-        return (
-            self._rule_sets(getattr(engine.state, "inner", None), engine.layout) if engine else {}
-        )
+        return self._rule_sets(*_inside(self._engine)) if self._engine else {}
 
     def rules(self) -> list[Any]:
         """Each `Rule` that takes part in the prediction, in the names and units of the inputs."""
@@ -275,6 +275,12 @@ class Learner(Settings):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self)._from_saved, self._saved()
+
+
+def _inside(engine: Engine) -> tuple[Any, Layout]:
+    """The state behind the screen, and a layout that tells what the screen adds to its outputs."""
+    offsets = tuple(engine.state.ranges["offset"].tolist())
+    return engine.state.inner, engine.layout._replace(offsets=offsets)
 
 
 def count_rows(X: Any) -> int:

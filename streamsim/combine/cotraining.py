@@ -78,9 +78,10 @@ def learn_cotraining(
         known = state.targets[target]
         accepted &= abs(first[target] - second[target]) < settings.threshold * known.y_max
         if not (is_pseudo or np.isnan(y[target])):
+            if known.y_max > 0:  # the first label finds predictions of 0, whatever the views
+                known.first_error += abs(y[target] - first[target])
+                known.second_error += abs(y[target] - second[target])
             known.y_max = max(known.y_max, abs(y[target]))
-            known.first_error += abs(y[target] - first[target])
-            known.second_error += abs(y[target] - second[target])
     if labeled or accepted or settings.pass_unlabeled:
         first_x = view_of(x, state.first_view, scratch(len(state.first_view), np.float64))
         second_x = view_of(x, state.second_view, scratch(len(state.second_view), np.float64))
@@ -153,7 +154,9 @@ class CoTraining(Learner):
 
     def _check_inputs(self, count: int) -> None:
         if count < 2:
-            raise InputError(f"co-training needs two inputs for its two views, but got {count}")
+            raise InputError(
+                f"co-training needs two inputs for its two views, but n_features={count}"
+            )
 
     def _blank(self, layout: Layout) -> CoTrainingState:
         member = as_learner(self.learner)

@@ -150,7 +150,7 @@ class RandomAMRules(Learner):
     subset: float = 0.63
     boosting: float = 0.12
     bagging: bool = False
-    base: AMRules = field(default_factory=lambda: AMRules(grace=96))
+    base: AMRules = field(default_factory=AMRules)
     seed: int = 0
 
     _several_targets: ClassVar[bool] = True

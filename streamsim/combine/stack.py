@@ -27,9 +27,9 @@ HEADER = record(
     last_label=np.float64,
     last_row=np.int64,
     freshness=np.float64,  # of the last label
-    size=np.float64,  # the typical square of a residual
+    square=np.float64,  # the typical square of a residual
 )
-TRACE = record(sum=np.float64, weight=np.float64)
+TRACE = record(residuals=np.float64, weight=np.float64)
 
 
 class Stack(NamedTuple):
@@ -61,7 +61,7 @@ def combine(stack: Stack, base: float, ticket: np.ndarray) -> float:
         features[i] -= base
         steady += stack.weights[i] * features[i]
     for i in range(N_TRACES):
-        features[estimates + i] = stack.traces[i].sum / (stack.traces[i].weight + DOUBT[i])
+        features[estimates + i] = stack.traces[i].residuals / (stack.traces[i].weight + DOUBT[i])
     features[estimates + N_TRACES] = counts.freshness * (counts.last_label - steady)
     ticket[ROW], ticket[STEADY] = counts.clock, steady
     for i in range(estimates, len(stack.weights)):
@@ -79,7 +79,7 @@ def advance(stack: Stack, ticket: np.ndarray) -> None:
         for i in range(N_TRACES):
             trace = stack.traces[i]
             fading = FADING[i] if trace.weight > 1e-9 else 0.0
-            trace.sum, trace.weight = trace.sum * fading, trace.weight * fading
+            trace.residuals, trace.weight = trace.residuals * fading, trace.weight * fading
 
 
 @kernel
@@ -95,18 +95,18 @@ def refit(stack: Stack, base: float, y: float, ticket: np.ndarray) -> None:
     residual = y - ticket[STEADY]
     for i in range(N_TRACES):
         weight = FADING[i] ** age if age else 1.0
-        stack.traces[i].sum += weight * residual
+        stack.traces[i].residuals += weight * residual
         stack.traces[i].weight += weight
 
     # A huge residual counts for less, or one label would set the weights for a long time.
     square = residual**2 + 1e-200
-    weight = min(1.0, LARGEST_SQUARE * counts.size / square) if counts.size > 1e-199 else 1.0
-    counts.size += max(1 / (counts.labels - 1), 0.02) * (weight * square - counts.size)
+    weight = min(1.0, LARGEST_SQUARE * counts.square / square) if counts.square > 1e-199 else 1.0
+    counts.square += max(1 / (counts.labels - 1), 0.02) * (weight * square - counts.square)
     for i in range(n):
         for j in range(n):
             gram[i, j] = GRAM_FADING * gram[i, j] + weight * features[i] * features[j] + 1e-200
         gram[i, n] = GRAM_FADING * gram[i, n] + weight * features[i] * (y - base) + 1e-200
-    ridge = RIDGE * counts.size
+    ridge = RIDGE * counts.square
     for i in range(n):  # one sweep of coordinate descent keeps up with the slowly moving optimum
         pull = gram[i, n] + ridge * (stack.prior[i] - stack.weights[i])
         for j in range(n):

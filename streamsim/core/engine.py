@@ -18,7 +18,7 @@ SLICE_SECONDS = 0.05
 
 class Blueprint(Protocol):
     def _whole_state(self, layout: Layout) -> Any: ...
-    def _ticket_size(self, targets: int) -> int: ...
+    def _whole_ticket_size(self, targets: int) -> int: ...
 
 
 class Engine:
@@ -26,7 +26,7 @@ class Engine:
         self._blueprint = blueprint
         self._code: dict[Any, Callable[..., Any]] = {}
         self._steps = 256
-        self.ticket_size = blueprint._ticket_size(len(layout.targets))
+        self.ticket_size = blueprint._whole_ticket_size(len(layout.targets))
         self.predict_row: Callable[..., float] = self._first_predict_row
         self.learn_row: Callable[..., bool] = self._first_learn_row
         self._rebuild(layout)

@@ -14,6 +14,7 @@ class Layout(NamedTuple):
     columns: tuple[Column, ...]
     targets: tuple[Hashable, ...] = (None,)  # a lone target needs no name
     capacity: int = 8  # rules that a rule set has room for; it grows as needed
+    offsets: tuple[float, ...] = ()  # per target, for listings: its jumps, which learners never see
 
     @property
     def width(self) -> int:

@@ -39,13 +39,13 @@ NO_ORIGIN, NO_UNIT = -1e101, 1e150
 class Scaler(NamedTuple):
     frame: np.ndarray  # ORIGIN and UNIT × input
     known: np.ndarray  # LOW, HIGH and MEAN × input, in scaled units
+    is_level: np.ndarray  # per column: a level's indicator is measured from 0, as earlier rows were
 
 
 def blank_scaler(layout: Layout) -> Scaler:
     frame = zeros((2, layout.width), np.float64)
     frame[ORIGIN], frame[UNIT] = NO_ORIGIN, NO_UNIT
-    frame[ORIGIN, np.flatnonzero(layout.blank_row() == 0)] = 0
-    return Scaler(frame, zeros((3, layout.width)))
+    return Scaler(frame, zeros((3, layout.width)), layout.blank_row() == 0)
 
 
 @inline
@@ -71,13 +71,14 @@ def scale(scaler: Scaler, x: np.ndarray, out: np.ndarray) -> None:
 
 @kernel
 def extend_ranges(scaler: Scaler, x: np.ndarray, start: int, lanes: int) -> None:
-    frame, known = scaler
+    frame, known, is_level = scaler
     for j in range(start, start + LANES):
         if not lanes >> (j - start) & 1:
             continue
-        change = x[j] - frame[ORIGIN, j]
         if frame[ORIGIN, j] == NO_ORIGIN:
-            frame[ORIGIN, j] = x[j]
+            frame[ORIGIN, j] = 0.0 if is_level[j] else x[j]
+        change = x[j] - frame[ORIGIN, j]
+        if change == 0:
             continue
         if frame[UNIT, j] == NO_UNIT:
             frame[UNIT, j] = 1 / max(abs(change), 1e-100)

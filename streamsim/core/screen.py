@@ -1,7 +1,9 @@
 """The screen that every label passes before any learner sees it.
 
-A label far outside the range of the earlier ones is set aside, unless such labels keep coming.
-The first labels have no earlier ones, so they are held until they can be judged by one another.
+A label far outside the range of the earlier ones is set aside, unless such labels keep coming. If
+they then agree with one another the target has jumped, and the screen takes the jump off later
+labels and adds it to predictions, so that the learner keeps what it knows. The first labels have no
+earlier ones, so they are held until they can be judged by one another.
 """
 
 from typing import Any, NamedTuple
@@ -29,11 +31,19 @@ WILD = 20.0  # in widths of the range so far
 WILD_AMONG_HELD = 1000.0  # the range of four values says little
 LARGEST_LABEL = 1e30  # weights are float32
 STRIKES_TO_ACCEPT = 2.5
-STRIKE_FADING = 0.998
+REPEAT_STRIKE = 0.1  # an error code such as -9999 repeats exactly, so it needs a long run
+MOST_JUMPS = 1.5  # a target that keeps switching levels has a cause, which must be learned
+FADING = 0.998  # of strikes and jumps, per label
 
 HEADER = record(n_held=np.int64, labels_seen=np.int64, set_aside=np.int64)
 RANGE = record(
-    low=np.float64, high=np.float64, strikes=np.float64, last_wild=np.float64, in_run=np.bool_
+    offset=np.float64,
+    low=np.float64,  # of the labels less the offset
+    high=np.float64,
+    strikes=np.float64,
+    jumps=np.float64,
+    last_wild=np.float64,
+    run=np.int64,  # wild labels in a row, each close to the one before
 )
 
 
@@ -59,21 +69,35 @@ def is_far(value: float, low: float, high: float, widths: float) -> bool:
     return reach > 0 and (value < low - reach or value > high + reach)
 
 
+@kernel
+def judge_wild(known: Any, label: float, prediction: float) -> float:
+    """A far label as the learner should see it: NaN if it is set aside."""
+    if label != known.last_wild:
+        known.strikes += 1
+    elif known.run > 0:
+        known.strikes += REPEAT_STRIKE
+    agrees = abs(label - known.last_wild) <= 2 * (known.high - known.low)
+    known.last_wild, known.run = label, known.run + 1 if agrees else 1
+    if known.strikes < STRIKES_TO_ACCEPT:
+        return np.nan
+    known.strikes = 0
+    if known.run >= 3 and known.jumps < MOST_JUMPS and np.isfinite(prediction):
+        known.offset += label - prediction
+        known.jumps += 1
+        return prediction
+    return label
+
+
 @inline
-def admits(known: Any, label: float) -> bool:
-    """Judge a label, and extend the known range if it passes."""
-    known.strikes = known.strikes * STRIKE_FADING if known.strikes > 0.01 else 0.0
+def screened(known: Any, label: float, prediction: float) -> float:
+    label -= known.offset
+    if known.strikes + known.jumps > 1e-9:
+        known.strikes, known.jumps = known.strikes * FADING, known.jumps * FADING
     if is_far(label, known.low, known.high, WILD):
-        # An error code such as -9999 repeats exactly; a real change varies, or lasts.
-        if known.in_run or label != known.last_wild:
-            known.strikes += 1
-        known.last_wild, known.in_run = label, True
-        if known.strikes < STRIKES_TO_ACCEPT:
-            return False
-        known.strikes = 0
-    known.in_run = False
-    known.low, known.high = min(known.low, label), max(known.high, label)
-    return True
+        label = judge_wild(known, label, prediction)
+    if not np.isnan(label):
+        known.low, known.high, known.run = min(known.low, label), max(known.high, label), 0
+    return label
 
 
 @kernel
@@ -133,19 +157,34 @@ def hold(state: ScreenState, x: np.ndarray, y: np.ndarray, ticket: np.ndarray) -
             learn_afresh(state.inner, state.held_x[row], state.held_y[row], ticket)
 
 
-def predict_screened(state: ScreenState, x: np.ndarray, ticket: np.ndarray) -> None:
-    if state.header[0].n_held == HELD_ROWS:
-        predict(state.inner, x, ticket)
-        return
+@inline
+def inner_at(targets: int) -> int:
+    """A ticket has the outputs in the user's units, then the inner learner's ticket."""
+    return targets + HIGH
+
+
+@kernel
+def predict_from_held(state: ScreenState, ticket: np.ndarray) -> None:
     for i in range(len(ticket)):
         ticket[i] = np.nan
     for target in range(len(state.ranges)):
         ticket[target] = middle_value(state.held_y[:, target])
-    low = high = ticket[0]
-    for label in state.held_y[: state.header[0].n_held, 0]:
-        low, high = min(low, label), max(high, label)
     if len(state.ranges) == 1:
-        ticket[LOW], ticket[HIGH] = low, high
+        ticket[LOW] = ticket[HIGH] = ticket[0]
+        for label in state.held_y[: state.header[0].n_held, 0]:
+            ticket[LOW], ticket[HIGH] = min(ticket[LOW], label), max(ticket[HIGH], label)
+
+
+def predict_screened(state: ScreenState, x: np.ndarray, ticket: np.ndarray) -> None:
+    if state.header[0].n_held < HELD_ROWS:
+        predict_from_held(state, ticket)
+        return
+    inner = ticket[inner_at(len(state.ranges)) :]
+    predict(state.inner, x, inner)
+    offset = state.ranges[0].offset
+    ticket[LOW], ticket[HIGH] = inner[LOW] + offset, inner[HIGH] + offset
+    for target in range(len(state.ranges)):
+        ticket[target] = inner[target] + state.ranges[target].offset
 
 
 def learn_screened(
@@ -156,25 +195,26 @@ def learn_screened(
     is_pseudo: bool,
     ticket: np.ndarray,
 ) -> bool:
-    counts = state.header[0]
+    counts, inner = state.header[0], ticket[inner_at(len(y)) :]
     is_holding = counts.n_held < HELD_ROWS
     passed = scratch(len(y), np.float64)
     for target in range(len(y)):
-        label = passed[target] = y[target]
+        label = y[target]
         if not np.isnan(label):
+            if abs(label) > LARGEST_LABEL:
+                label = np.nan
+            elif not is_holding:
+                label = screened(state.ranges[target], label, inner[target])
             counts.labels_seen += 1
-            if abs(label) > LARGEST_LABEL or not (
-                is_holding or admits(state.ranges[target], label)
-            ):
-                passed[target] = np.nan
-                counts.set_aside += 1
-    if not np.isnan(ticket[len(y)]):  # it has a spread, so the inner learner issued it
-        return learn(state.inner, x, passed, weight, is_pseudo, ticket)
+            counts.set_aside += np.isnan(label)
+        passed[target] = label
+    if not np.isnan(inner[len(y)]):  # it has a spread, so the inner learner issued it
+        return learn(state.inner, x, passed, weight, is_pseudo, inner)
     if is_labeled(passed):
         if is_holding:
-            hold(state, x, passed, ticket)
+            hold(state, x, passed, inner)
         else:
-            learn_afresh(state.inner, x, passed, ticket)
+            learn_afresh(state.inner, x, passed, inner)
     return False
 
 

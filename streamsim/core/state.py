@@ -11,6 +11,7 @@ CACHE_LINE = 64
 
 def record(**fields: Any) -> np.dtype:
     """A dtype whose elements have these attributes, compiled or not."""
+    assert not set(fields) & set(dir(np.record)), "uncompiled, a method would hide that field"
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 

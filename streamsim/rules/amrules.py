@@ -20,6 +20,7 @@ PUBLISHED: dict[str, Any] = {
     "tie": 0.05,
     "min_gain": 0.0,
     "residual_share": 0.0,
+    "bends": False,
     "keep_both": False,
     "rate": 0.025,
     "rate_decay": 0.001,
@@ -44,8 +45,9 @@ class AMRules(Learner):
         grace: Rows between a rule's attempts to expand.
         delta: The Hoeffding bound's chance of error.
         tie: Once the bound is below this, the best cut is taken even without a clear lead.
-        min_gain: A cut's merit times its rows must be above this; noise alone reaches about 10.
+        min_gain: A cut's merit times its rows must be above this; noise alone seldom reaches 20.
         residual_share: Cuts are judged on the target minus this share of the rule's line.
+        bends: Credit a cut for a change of slope too, not only for a step in the mean.
         keep_both: Keep both sides of a cut as rules, not only the one of smaller variance.
         ordered: The oldest covering rule answers. If False, all covering rules vote.
         max_rules: The cap. At it, rules go on learning, and idle ones make way for new ones.
@@ -69,11 +71,12 @@ class AMRules(Learner):
     The method is that of J. Duarte and J. Gama's AMRules; docs/rules.md lists our changes.
     """
 
-    grace: int = 192
+    grace: int = 128
     delta: float = 0.01
     tie: float = 0.15
-    min_gain: float = 16.0
+    min_gain: float = 20.0
     residual_share: float = 0.95
+    bends: bool = True
     keep_both: bool = True
     ordered: bool = True
     max_rules: int = 128
@@ -107,7 +110,7 @@ class AMRules(Learner):
         for name in ("min_gain", "damping", "warning_threshold", "drift_threshold"):
             check_range(name, getattr(self, name), 0)
         check_range("anomaly_threshold", self.anomaly_threshold, -float("inf"), 0)
-        for name in ("keep_both", "ordered", "trust_pseudo_labels"):
+        for name in ("bends", "keep_both", "ordered", "trust_pseudo_labels"):
             check_choice(name, getattr(self, name), (True, False))
 
     def _blank(self, layout: Layout) -> AMRulesState:

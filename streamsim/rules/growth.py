@@ -4,8 +4,9 @@ import numpy as np
 
 from streamsim._jit import kernel
 from streamsim.core.protocol import copy
+from streamsim.rules.merits import above_is_tighter, best_cut, side_offset
 from streamsim.rules.scaling import rescale
-from streamsim.rules.splits import above_is_tighter, best_cut, side_offset, tally_block
+from streamsim.rules.splits import tally_block
 from streamsim.rules.state import COUNT, DEFAULT, RuleSet
 from streamsim.rules.trees import add_cut, cut_out, start_tree, wide
 
@@ -83,7 +84,7 @@ def take_side(rules: RuleSet, slot: int, parent: int, j: int, cut: int, is_above
     """Fit a copy of the parent to one side of the parent's cut."""
     share = rules.above[parent, 0, cut, COUNT, j] / rules.rules[parent].tallied
     for target in range(rules.heads.shape[1]):
-        rules.heads[slot, target].mean += side_offset(rules, parent, target, j, cut, is_above)
+        rules.heads[slot, target].label_mean += side_offset(rules, parent, target, j, cut, is_above)
     rules.rules[slot].rows *= share if is_above else 1 - share
     restart(rules, slot)
 

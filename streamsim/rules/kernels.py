@@ -90,7 +90,7 @@ def learn_rule(
         if np.isnan(label):
             continue
         if is_label:
-            signal += error_signal(head, label - (averaged if uses_line(head) else head.mean))
+            signal += error_signal(head, label - (averaged if uses_line(head) else head.label_mean))
             known += 1
             note_errors(head, label, averaged)
         train_leaf(rules, slot, target, z, norm, label, learned, weight)

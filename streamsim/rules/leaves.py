@@ -48,7 +48,7 @@ def leaf_prediction(rules: RuleSet, slot: int, target: int, x: np.ndarray) -> fl
     line = head.averaged_bias + total(terms)
     margin = MARGIN * (head.high - head.low)
     line = min(max(line, head.low - margin), head.high + margin)
-    return line if uses_line(head) else head.mean
+    return line if uses_line(head) else head.label_mean
 
 
 @inline
@@ -79,9 +79,9 @@ def note_errors(head: Any, y: float, line: float) -> None:
     head.labels += 1
     rate = ERROR_RATE if head.labels * ERROR_RATE >= 1 else 1 / head.labels
     if head.weight > 0:  # the first label has no prediction to judge
-        head.mean_error += rate * (abs(y - head.mean) - head.mean_error)
+        head.mean_error += rate * (abs(y - head.label_mean) - head.mean_error)
         head.linear_error += rate * (abs(y - line) - head.linear_error)
-        square = (y - head.mean) ** 2
+        square = (y - head.label_mean) ** 2
         # Bounded, so that a change shows in the detector before it shows in the variance.
         bounded = min(square, 25 * head.variance) if head.variance > 0 else square
         head.variance += rate * (bounded - head.variance)
@@ -101,10 +101,10 @@ def train_leaf(
     """One step of the mean, and one gradient step from the learned weights' output `line`."""
     settings, head, age = rules.header[0], rules.heads[slot, target], rules.rules[slot].age
     if head.weight == 0:
-        head.mean = head.bias = head.averaged_bias = head.low = head.high = line = y
+        head.label_mean = head.bias = head.averaged_bias = head.low = head.high = line = y
     head.low, head.high = min(head.low, y), max(head.high, y)
     head.weight = min(head.weight + weight, MEAN_MEMORY)
-    head.mean += (y - head.mean) * (weight / head.weight)
+    head.label_mean += (y - head.label_mean) * (weight / head.weight)
 
     error, limit = y - line, ERROR_LIMIT * head.linear_error
     if limit > 0:

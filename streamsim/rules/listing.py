@@ -76,7 +76,7 @@ class Rule:
 class RuleReader:
     def __init__(self, state: AMRulesState, layout: Layout) -> None:
         self._scaler, self._rules = state
-        self._columns = layout.columns
+        self._columns, self._offsets = layout.columns, layout.offsets
         self._targets = [
             "y" if t is None else f"y{t}" if isinstance(t, int) else t for t in layout.targets
         ]
@@ -117,7 +117,7 @@ class RuleReader:
 
     def _line(self, slot: int, target: int) -> Line:
         head, width = self._rules.heads[slot, target], len(self._columns)
-        intercept, coefficients = head.mean, {}
+        intercept, coefficients = head.label_mean, {}
         if uses_line(head):
             weights = self._rules.weights[slot, target, AVERAGED, :width].astype(float)
             slopes = weights * self._rules.scaling[slot, INVERSE_SD, :width] / self._step[:width]
@@ -125,7 +125,9 @@ class RuleReader:
             intercept = head.averaged_bias - slopes @ centers[:width]
             order = np.argsort(-abs(weights), kind="stable")
             coefficients = {self._columns[j].name: float(slopes[j]) for j in order if slopes[j]}
-        return Line(float(intercept), coefficients, float(recent_error(head)))
+        return Line(
+            float(intercept + self._offsets[target]), coefficients, float(recent_error(head))
+        )
 
     def _rule(self, slot: int) -> Rule:
         rows = self._rules.rules["rows"]
@@ -167,7 +169,7 @@ class RuleReader:
 
     def _explain_rule(self, slot: int, target: int, x: np.ndarray) -> Explanation:
         rules, head = self._rules, self._rules.heads[slot, target]
-        base, terms = head.mean, np.zeros(len(x))
+        base, terms = head.label_mean, np.zeros(len(x))
         if uses_line(head):
             z = np.concatenate([z_scores(rules, slot, x, j) for j in range(0, len(x), LANES)])
             base, terms = (

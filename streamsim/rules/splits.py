@@ -1,4 +1,4 @@
-"""Split statistics: candidate cuts from a rule's first rows, and the merit of each.
+"""Split statistics: candidate cuts from a rule's first rows, and the tallies at each.
 
 Rows are tallied a block at a time, for 16 inputs at once. Each tally is of the rows above a cut,
 so an input that was 0 or absent before it came has the right tallies already.
@@ -20,8 +20,6 @@ from streamsim.core.simd import (
     where,
 )
 from streamsim.rules.state import BLOCK, COUNT, CUTS, HIGHEST, LOWEST, SQUARES, SUM, RuleSet
-
-MIN_SIDE = 0.05
 
 
 @kernel
@@ -59,16 +57,23 @@ def move_cut(rules: RuleSet, slot: int, j: int, edge: float, all_above: bool) ->
     spare, least = 0, np.inf
     for cut in range(CUTS):
         gap = np.float64(min(counts[cut], weight - counts[cut]))
-        for other in range(cut):
-            gap = min(gap, abs(counts[cut] - counts[other]))
+        if cut > 0:
+            gap = min(gap, counts[cut - 1] - counts[cut])
         if gap < least:
             spare, least = cut, gap
-    rules.edges[slot, spare, j] = edge
+    # The cuts stay in order, so those between the spare one and the new end move along.
+    end, step = (0, -1) if all_above else (CUTS - 1, 1)
+    for cut in range(spare, end, step):
+        rules.edges[slot, cut, j] = rules.edges[slot, cut + step, j]
+        for tallies in rules.above[slot]:
+            for tally in range(3):
+                tallies[cut, tally, j] = tallies[cut + step, tally, j]
+    rules.edges[slot, end, j] = edge
     for target in range(rules.heads.shape[1]):
         head = rules.heads[slot, target]
-        rules.above[slot, target, spare, COUNT, j] = weight * all_above
-        rules.above[slot, target, spare, SUM, j] = head.split_sum * all_above
-        rules.above[slot, target, spare, SQUARES, j] = head.split_squares * all_above
+        rules.above[slot, target, end, COUNT, j] = weight * all_above
+        rules.above[slot, target, end, SUM, j] = head.split_sum * all_above
+        rules.above[slot, target, end, SQUARES, j] = head.split_squares * all_above
 
 
 @kernel
@@ -149,67 +154,3 @@ def tally_block(rules: RuleSet, slot: int) -> None:
                 store(tallies, (SQUARES, j), load(tallies, (SQUARES, j)) + squares)
     for row in range(rule.buffered):
         rule.tallied += rules.block_y[slot, -1, row]
-
-
-@kernel
-def best_cut(rules: RuleSet, slot: int) -> tuple[int, int, float, float]:
-    """The best input and cut, its merit, and the best merit on any other input.
-
-    A merit is the share of the variance that the cut explains, averaged over the targets.
-    """
-    n, targets = rules.rules[slot].tallied, rules.heads.shape[1]
-    merits, cuts = scratch(LANES, np.float32), scratch(LANES, np.float32)
-    settings = rules.header[0]
-    salt = 1000 + settings.rows % 100_003  # so that each attempt has a subset of its own
-    best_input, best, first, second = 0, 0, 0.0, 0.0
-    for j in range(0, rules.edges.shape[2], LANES):
-        top, top_cut = splat(0.0), splat(0.0)
-        for cut in range(CUTS):
-            count, merit = load(rules.above, (slot, 0, cut, COUNT, j)), splat(0.0)
-            for target in range(targets):
-                head = rules.heads[slot, target]
-                spread = head.split_squares - head.split_sum**2 / n
-                if spread > 1e-6 * head.split_squares:
-                    gap = load(rules.above, (slot, target, cut, SUM, j)) - count * (
-                        head.split_sum / n
-                    )
-                    merit += gap * gap * (n / spread / targets)
-            merit /= count * (n - count)
-            wins = (merit > top) & (minimum(count, n - count) >= MIN_SIDE * n)
-            top, top_cut = where(wins, merit, top), where(wins, cut, top_cut)
-        store(merits, 0, top)
-        store(cuts, 0, top_cut)
-        for lane in range(min(LANES, len(rules.draws) - j)):
-            if settings.subset < 1 and rules.draws[j + lane] * salt % 1 >= settings.subset:
-                continue
-            second = max(second, min(first, merits[lane]))
-            if merits[lane] > first:
-                best_input, best, first = j + lane, int(cuts[lane]), np.float64(merits[lane])
-    return best_input, best, first, second
-
-
-@kernel
-def above_is_tighter(rules: RuleSet, slot: int, j: int, cut: int) -> bool:
-    """Whether the rows above a cut have a smaller variance than those below it."""
-    n, excess = rules.rules[slot].tallied, 0.0
-    for target in range(rules.heads.shape[1]):
-        head, above = rules.heads[slot, target], rules.above[slot, target, cut, :, j]
-        spread = head.split_squares / n - (head.split_sum / n) ** 2
-        count, sum_, squares = np.float64(above[COUNT]), above[SUM], above[SQUARES]
-        upper = squares / count - (sum_ / count) ** 2
-        lower = (head.split_squares - squares) / (n - count) - (
-            (head.split_sum - sum_) / (n - count)
-        ) ** 2
-        if spread > 0:
-            excess += (upper - lower) / spread
-    return excess < 0
-
-
-@kernel
-def side_offset(rules: RuleSet, slot: int, target: int, j: int, cut: int, is_above: bool) -> float:
-    """How far the mean on one side of a cut lies from the mean of both, in the target's units."""
-    head, n = rules.heads[slot, target], rules.rules[slot].tallied
-    count = np.float64(rules.above[slot, target, cut, COUNT, j])
-    gap = rules.above[slot, target, cut, SUM, j] - count * head.split_sum / n
-    offset = gap / count if is_above else -gap / (n - count)
-    return offset / head.split_unit if head.split_unit > 0 else 0.0

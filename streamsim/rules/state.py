@@ -20,6 +20,7 @@ SETTINGS = {
     "tie": f64,
     "min_gain": f64,
     "residual_share": f64,
+    "bends": np.bool_,
     "keep_both": np.bool_,
     "ordered": np.bool_,
     "max_rules": i64,
@@ -74,7 +75,7 @@ RULE = record(
 # What a rule knows of one target.
 HEAD = record(
     weight=f64,
-    mean=f64,
+    label_mean=f64,
     variance=f64,
     bias=f64,
     averaged_bias=f64,

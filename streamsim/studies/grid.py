@@ -90,7 +90,8 @@ def _stream(name: str, X: Any, y: Any, warmup: float, pair: CoTraining) -> Strea
         X = encoder.table(X, learn=True)
         if not np.isfinite(Y[warm:]).any():
             raise InputError(f"none of its {len(Y)} rows is labeled and after the warm-up")
-        pair._check_inputs(len({column.source for column in encoder.columns}))
+        if len({column.source for column in encoder.columns}) < 2:
+            raise InputError("co-training needs at least two inputs, for its two views")
         pair._check_targets(Y.shape[1])
     except InputError as error:
         raise InputError(f"{name}: {error}") from None

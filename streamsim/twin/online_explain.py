@@ -37,9 +37,9 @@ def explain_twin(twin: Twin, layout: Layout, x: np.ndarray) -> Explanation:
 
     count = _estimates(twin, x.copy(), places, estimates)
     origin, step = raw_frame(twin.scaler)
-    anchors = []
+    anchors, (jump,) = [], layout.offsets
     for place, estimate in zip(places[:count], estimates.tolist(), strict=False):
         values = (origin + step * twin.memory.x[place]).tolist()
         row_by_name = {c.name: value for c, value in zip(layout.columns, values, strict=False)}
-        anchors.append(Anchor(row_by_name, float(twin.memory.y[place]), estimate))
+        anchors.append(Anchor(row_by_name, float(twin.memory.y[place] + jump), estimate + jump))
     return Explanation(base, parts, anchors=tuple(anchors))

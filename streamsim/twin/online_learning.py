@@ -22,6 +22,7 @@ from streamsim.twin.optimizers import adamw, average_into
 
 UNLABELED_ROWS = 512
 RECENT_SHARE = 0.25  # of the replayed rows favour the newest, so that slow drift is followed
+CLOSE_SHARE, CLOSE_ROWS = 0.75, 8  # of the triples have their rows at most this far apart in time
 TARGET_LIMIT = 25.0  # in mean deviations
 SETTLING_LABELS = 500
 WEIGHT_DECAY = 0.01
@@ -71,13 +72,20 @@ def refresh(twin: Twin) -> None:
 def fill_batch(twin: Twin, batch: NetworkBatch, loops: int, with_newest: bool) -> None:
     """Triples of remembered rows, then loops through one of those and two unlabeled rows."""
     settings, memory = twin.header[0], twin.memory
+    age = 0
     for example in range(CORNERS * (settings.triples + loops)):
         draw = uniform(settings)
         if example >= CORNERS * settings.triples and example % CORNERS:
             source = twin.unlabeled[int(draw * min(settings.unlabeled, UNLABELED_ROWS))]
         else:
-            age = int(size(memory) * (draw**3 if uniform(settings) < RECENT_SHARE else draw))
-            place = place_of(memory, 0 if with_newest and example == 0 else age)
+            if example % CORNERS and example < CORNERS * CLOSE_SHARE * settings.triples:
+                # Between rows close in time, a wandering level of the target cancels out.
+                age = (age + 1 + int(draw * CLOSE_ROWS)) % size(memory)
+            elif with_newest and example == 0:
+                age = 0
+            else:
+                age = int(size(memory) * (draw**3 if uniform(settings) < RECENT_SHARE else draw))
+            place = place_of(memory, age)
             source = memory.x[place]
             target = (memory.y[place] - settings.target_center) / settings.target_scale
             batch.targets[example] = min(max(target, -TARGET_LIMIT), TARGET_LIMIT)

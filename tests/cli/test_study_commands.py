@@ -1,0 +1,136 @@
+import json
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import streamsim as ss
+from streamsim.cli import COMMANDS
+
+SMALL = "--unlabeled 0.8 --overlap 0,0.5 --threshold 0.01,1 --runs 2"
+LONGER = "grid fried:8000 2dplanes:8000 --runs 4 --no-figures"
+
+
+def test_help_imports_nothing_heavy():
+    script = (
+        "import sys; from streamsim.cli import main, COMMANDS\n"
+        "for name in ('--help', *COMMANDS): main([name, '--help'], standalone_mode=False)\n"
+        "sys.exit(bool({'numba', 'pandas', 'matplotlib'} & set(sys.modules)))"
+    )
+    printed = subprocess.run(
+        [sys.executable, "-c", script], check=True, capture_output=True, text=True
+    )
+    assert printed.stdout.count("Usage:") == len(COMMANDS) + 1
+
+
+def test_grid_writes_tables_and_figures_and_plot_redraws_them(run, log):
+    printed = run(f"grid log.csv {SMALL} --set grace=50 --metric RMSE").stdout
+    assert all(
+        words in printed for words in ("Error reduction (% of RMSE)", "Held-out", "supervised")
+    )
+    (folder,) = Path("results").iterdir()
+    assert len(pd.read_csv(folder / "runs.csv")) == 2 * 3 * 2
+    study = json.loads((folder / "study.json").read_text())
+    assert study["settings"]["learner"]["params"]["grace"] == 50
+    assert "numba" in study["versions"]
+    assert {path.suffix for path in folder.glob("tables/held_out.*")} == {".csv", ".md", ".tex"}
+    assert (folder / "figures/log_p0.8.png").read_bytes().startswith(b"\x89PNG")
+    assert Path(run(f"plot {folder} --format pdf").stdout.strip()).read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("grid empty.csv", "no rows"),
+        ("grid missing.csv", "no such file"),
+        ("grid log.csv --target lob", "'lab'"),
+        ("grid log.csv --target pump", "pump"),
+        ("grid log.csv --unlabeled 1.5", "from 0 to 1"),
+        ("grid log.csv --overlap a,b", "list of numbers"),
+        ("grid log.csv --runs 0", "runs"),
+        ("grid log.csv --warmup 5000", "after the warm-up"),
+        ("grid log.csv --set grase=3", "no setting 'grase'"),
+        ("grid log.csv --set grace=3", "grace must be"),
+        ("grid log.csv log.csv", "two data sets"),
+        ("grid one.csv", "two inputs"),
+        ("evaluate log.csv --unlabeled 0.9 --burst 2", "burst"),
+        ("evaluate log.csv --predictions log.csv", "overwrite"),
+        ("evaluate log.csv --learner blend --target lab --target temp", "one target"),
+        ("plot .", "holds no study"),
+        ("rules log.csv", "not a streamsim model"),
+    ],
+)
+def test_a_mistake_gets_one_line_before_any_work(run, log, command, cause):
+    Path("empty.csv").write_text("a,b,y\n")
+    Path("one.csv").write_text("a,y\n1.5,2\n3.5,4\n")
+    result = run(command, fails=True)
+    assert result.stderr.splitlines()[-1].startswith("Error: ")
+    assert cause in result.stderr.splitlines()[-1]
+    assert not Path("results").exists()
+
+
+def test_evaluate_compares_learners_on_the_same_masks(run, log):
+    options = "--learner amrules --unlabeled 0,0.5 --delay 4 --warmup 0.1 --seeds 2"
+    rows = json.loads(run(f"evaluate log.csv {options} --json --predictions p.csv --out e").stdout)
+    assert [row["learner"] for row in rows] == ["amrules", "mean", "last label", "linear"] * 2
+    X, y = ss.read_table("log.csv")
+    own = [
+        ss.prequential(ss.AMRules(), X, y, unlabeled=0.5, delay=4, warmup=0.1, seed=s)
+        for s in (0, 1)
+    ]
+    assert rows[4]["rmse"] == pytest.approx(sum(result.metrics["rmse"] for result in own) / 2)
+    assert rows[4]["rmse"] < rows[5]["rmse"] < rows[6]["rmse"]
+    saved = pd.read_csv("p.csv").query("learner == 'amrules' and unlabeled == 0.5")
+    assert saved["prediction"].tolist() == pytest.approx(own[0].predictions)
+    assert len(list(Path("e").glob("*.png"))) == 3
+    assert "coverage" in run(f"evaluate log.csv {options}").stdout
+    assert (
+        run("evaluate log.csv --learner amrules --target lab --target temp --csv").stdout.count(
+            "\n"
+        )
+        == 5
+    )
+
+
+def wait_for_jobs(folder, count):
+    path, deadline = Path(folder, "jobs.jsonl"), time.monotonic() + 120
+    while not (path.exists() and path.read_bytes().count(b"\n") >= count):
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def test_a_study_that_is_stopped_and_killed_resumes_to_the_same_runs(run, start):
+    run(f"{LONGER} --out whole")
+    for jobs, stop in ((3, signal.SIGINT), (20, signal.SIGKILL)):
+        process = start(f"{LONGER} --out broken --jobs 1")
+        wait_for_jobs("broken", jobs)
+        process.send_signal(stop)
+        assert process.wait(30) != 0
+        assert "Traceback" not in process.stderr.read()
+    assert "56 of 56" not in run(f"{LONGER} --out broken").stderr
+    assert Path("broken/runs.csv").read_bytes() == Path("whole/runs.csv").read_bytes()
+    assert Path("broken/jobs.jsonl").read_bytes().count(b"\n") <= 57
+
+
+def test_dask_gives_the_same_runs_even_if_a_worker_is_killed(run, start):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+    quiet = "--no-dashboard --dashboard-address 127.0.0.1:0"
+    start(f"scheduler --host {address} {quiet}", "dask")
+    workers = [
+        start(f"worker {address} --host 127.0.0.1 --nthreads 1 --no-nanny {quiet}", "dask")
+        for _ in "ab"
+    ]
+    run(f"{LONGER} --out threads")
+    run(f"{LONGER} --out dask --scheduler {address}")
+    process = start(f"{LONGER} --out killed --scheduler {address}")
+    wait_for_jobs("killed", 20)
+    workers[0].kill()
+    assert process.wait(120) == 0
+    assert len({Path(name, "runs.csv").read_bytes() for name in ("threads", "dask", "killed")}) == 1

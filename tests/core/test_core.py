@@ -1,0 +1,166 @@
+import json
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import friedman, predictions, sensors
+from numpy.testing import assert_allclose, assert_array_equal
+
+import streamsim as ss
+from streamsim._jit import entry
+from streamsim.core import pending, simd
+from streamsim.core.layout import Layout
+from streamsim.core.scaler import blank_scaler, observe, raw_frame, scale
+from streamsim.data.columns import Column
+from streamsim.data.encoder import MAX_LEVELS, Encoder
+
+
+def vector_mix(a, x, out):
+    v, tail = simd.load(a, (1, 3)), simd.narrow(simd.load_tail(x, 16))
+    mixed = simd.fma(simd.maximum(v, -0.5), 2.0, simd.sqrt(abs(v))) / simd.minimum(v + 9.0, 9.5)
+    simd.store(out, 0, simd.where(tail != tail, mixed, tail))
+    return simd.total(v), simd.bits((v > 0.0) & (v < 1.0))
+
+
+def test_compiled_vectors_mean_what_their_python_says():
+    rng = np.random.default_rng(0)
+    a, x = rng.normal(size=(2, 32)).astype(np.float32), rng.normal(size=21)
+    plain, compiled = np.zeros((2, 16), np.float32)
+    assert entry(vector_mix)(a, x, compiled) == vector_mix(a, x, plain)
+    assert_allclose(compiled, plain, rtol=1e-6)
+    assert_array_equal(compiled[:5], x[16:].astype(np.float32))
+
+
+@np.errstate(over="ignore")
+def test_the_scaler_keeps_precision_fills_gaps_and_tames_wild_values():
+    scaler, out = blank_scaler(Layout((Column("a"), Column("b")))), np.empty(16, np.float32)
+    for step in [0, 1, 2, 3] * 400:
+        observe(scaler, np.array([1e12 + step, 1e-40 * step]), out)
+    origin, unit = raw_frame(scaler)
+    for row, expected in [([1e12 + 2.5, 2.5e-40], 2.5), ([np.nan, np.inf], 1.5), ([1e50, 1], 33)]:
+        scale(scaler, np.array(row), out)
+        assert_allclose(out[:2], expected, atol=0.02)
+    assert_allclose([origin[0], unit[1]], [1e12, 1e-40])
+
+
+def test_a_repeated_error_code_is_set_aside_but_rare_real_peaks_are_learned():
+    X, y = friedman(1000)
+    coded, peaked = y.copy(), y.copy()
+    coded[50::50], peaked[50::50] = -9999, 9000 + y[50::50]
+    assert ss.prequential(ss.RunningMean(), X, coded).counts["set_aside"] == 19
+    assert ss.prequential(ss.RunningMean(), X, peaked).counts["set_aside"] == 2
+
+
+def test_the_encoder_names_its_columns_in_order_of_arrival():
+    encoder, monday = Encoder(), pd.Timestamp("2024-07-01 06:30", tz="Asia/Tokyo")
+    encoder.row({"b": True, "gap": None, "a": "x"}, learn=True)
+    assert np.frombuffer(encoder.row({"a": "y", "new": 3})).tolist()[0] == 0
+    values = np.frombuffer(encoder.row({"t": monday, "a": "y", "gap": 2}, learn=True))
+    row = dict(zip([column.name for column in encoder.columns], values.tolist(), strict=True))
+    assert list(row)[:5] == ["a=x", "b", "a=y", "gap", "t.hour"]
+    assert [row[n] for n in ("a=x", "a=y", "t.hour", "t.weekday", "t.month")] == [0, 1, 6.5, 0, 7]
+    assert np.isnan(row["b"])
+
+
+def test_every_dtype_of_a_frame_encodes_as_its_rows_do():
+    frame = pd.DataFrame(
+        {
+            "ints": pd.array([None, 2, 3], "Int64"),
+            "flags": pd.array([True, None, False], "boolean"),
+            "text": pd.array([None, "", "b"], "string"),
+            "levels": pd.Categorical(["z", "y", None], ["unused", "y", "z"]),
+            "mixed": ["a", 3.0, 3],
+            "dates": [None, pd.Timestamp("1969-12-31").date(), None],
+            "zoned": pd.to_datetime(["2024-03-31 03:00", None, None]).tz_localize("Europe/Paris"),
+            "spans": pd.to_timedelta([1, None, 90], "min"),
+            "empty": np.nan,
+        }
+    )
+    whole, by_rows = Encoder(), Encoder()
+    table, rows = whole.table(frame, learn=True), frame.to_dict("records")
+    for row in rows:
+        by_rows.row(row, learn=True)
+    assert whole.columns == by_rows.columns
+    assert_array_equal(table, [np.frombuffer(by_rows.row(row)) for row in rows])
+
+
+def test_levels_stop_at_their_cap_with_a_warning():
+    encoder = Encoder()
+    with pytest.warns(UserWarning, match="'tag' has over"):
+        table = encoder.table(pd.DataFrame({"tag": [f"t{i}" for i in range(100)]}), learn=True)
+    assert table.shape[1] == table.sum() == MAX_LEVELS
+
+
+def test_arrays_follow_the_order_of_the_frame_that_was_learned():
+    X, y = friedman(300)
+    frame, named, bare = pd.DataFrame(X, columns=list("zyxwvutsrq")), ss.AMRules(), ss.AMRules()
+    named.learn_many(frame, y)
+    bare.learn_many(np.asfortranarray(X), y.tolist())
+    assert_array_equal(named.predict_many(X), named.predict_many(frame[sorted(frame)]))
+    assert named.predict_one(X[0].tolist()) == named.predict_one(frame.iloc[0])
+    with pytest.raises(ss.InputError, match="knows no names"):
+        bare.predict_many(frame)
+
+
+def test_the_oldest_waiting_rows_are_evicted_and_counted(monkeypatch):
+    monkeypatch.setattr(pending, "MAX_PENDING", 3)
+    model = ss.AMRules()
+    with pytest.warns(UserWarning, match="oldest"):
+        for id in range(5):
+            model.learn_one({"x": id}, id=id)
+    model.label(2, 1.0)
+    assert (model.counts()["pending"], model.counts()["pending_evicted"]) == (2, 2)
+    with pytest.raises(ss.InputError, match="evicted"):
+        model.label(1, 1.0)
+
+
+def damaged(good, kind):
+    if kind == "truncated":
+        return good.read_bytes()[:-200]
+    if kind == "text":
+        return b"time,flow\n1,2\n"
+    with np.load(good) as archive:
+        arrays = dict(archive)
+    meta = json.loads(arrays.pop("meta").tobytes())
+    if kind == "newer":
+        arrays["meta"] = np.frombuffer(json.dumps(meta | {"version": 99}).encode(), np.uint8)
+    np.savez(good, **arrays)
+    return good.read_bytes()
+
+
+@pytest.mark.parametrize("kind", ["truncated", "text", "foreign", "newer"])
+def test_a_bad_model_file_is_refused_and_never_overwritten(kind, tmp_path):
+    path, model = tmp_path / "model.npz", ss.AMRules()
+    model.learn_many(*friedman(50))
+    model.save(path)
+    path.write_bytes(content := damaged(path, kind))
+    for act in (ss.load, model.save):
+        with pytest.raises(ss.InputError, match="newer" if kind == "newer" else "not a streamsim"):
+            act(path)
+    assert path.read_bytes() == content
+
+
+def test_a_save_that_fails_leaves_the_old_model(tmp_path, monkeypatch):
+    path, model, (frame, y) = tmp_path / "model", ss.AMRules(), sensors(200)
+    model.save(path)
+    predictions(model, frame, y)
+
+    def full_disk(*arguments):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(zipfile.ZipFile, "_writecheck", full_disk)
+    with pytest.raises(OSError, match="space"):
+        model.save(path)
+    assert ss.load(path).counts()["labels_seen"] == 0
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_jump_keeps_the_model_and_a_switching_level_is_learned():
+    X, y = friedman(6000)
+    model, jump = ss.AMRules(), 1e6 * (np.arange(6000) >= 5000)
+    assert abs(predictions(model, X, y + jump) - y - jump)[5003:].max() < 15
+    assert all(abs(rule.line.intercept - 1e6) < 100 for rule in model.rules())
+    is_on = np.arange(6000) // 100 % 2
+    issued = predictions(ss.AMRules(), np.column_stack([X, is_on]), y + 2000 * is_on)
+    assert abs(issued - y - 2000 * is_on)[4000::100].max() < 200  # the first row after each switch

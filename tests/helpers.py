@@ -1,0 +1,68 @@
+"""Streams and learners that many tests use."""
+
+import numpy as np
+import pandas as pd
+
+import streamsim as ss
+from streamsim.data.generators import fried
+
+
+def friedman(rows=2000, seed=0, drift="none"):
+    X, y = fried(rows, seed, drift)
+    return X.to_numpy().copy(), y.to_numpy().copy()
+
+
+def hide(y, share, seed=0):
+    return np.where(np.random.default_rng(seed).random(len(y)) < share, np.nan, y)
+
+
+def sensors(rows=1500, seed=0):
+    """A frame with a time, categories, gaps, and inputs and levels that first come late."""
+    rng = np.random.default_rng(seed)
+    late = np.arange(rows) > rows // 2
+    frame = pd.DataFrame(
+        {
+            "time": pd.date_range("2024-03-01", periods=rows, freq="17min"),
+            "pump": np.where(
+                late, rng.choice(list("abcdefghijk"), rows), rng.choice(list("ab"), rows)
+            ),
+            "temp": np.where(rng.random(rows) < 0.1, np.nan, rng.normal(20, 3, rows)),
+            "flow": rng.random(rows),
+            "open": rng.random(rows) < 0.5,
+            "added": np.where(late, 1e6 + rng.normal(size=rows), np.nan),
+        }
+    )
+    y = 5 * frame["flow"] + 3 * (frame["pump"] == "b") + 0.2 * frame["temp"].fillna(20)
+    return frame, (y + rng.normal(0, 0.1, rows)).rename("lab")
+
+
+def row_by_row(model, rows, labels):
+    predictions = []
+    for x, y in zip(rows, labels, strict=True):
+        predictions.append(model.predict_one(x))
+        model.learn_one(x, y)
+    return np.array(predictions)
+
+
+def predictions(model, X, y, **options):
+    return ss.prequential(model, X, y, **options).predictions
+
+
+def rmse(a, b):
+    return np.sqrt(np.mean((np.asarray(a) - np.asarray(b)) ** 2))
+
+
+class PlainLinear:
+    """A user's own learner, which also notes what it was taught."""
+
+    def __init__(self):
+        self.weights, self.taught = {}, []
+
+    def predict_one(self, x):
+        return sum(self.weights.get(name, 0.0) * value for name, value in (x | {"": 1}).items())
+
+    def learn_one(self, x, y):
+        self.taught.append((x, y))
+        step = 0.05 * (y - self.predict_one(x))
+        for name, value in (x | {"": 1}).items():
+            self.weights[name] = self.weights.get(name, 0.0) + step * value

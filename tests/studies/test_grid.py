@@ -1,0 +1,123 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import PlainLinear, friedman
+from scipy import stats
+
+import streamsim as ss
+from streamsim.report import text
+from streamsim.report.grid import GridResult
+from streamsim.studies import grid as grid_module
+
+SMALL = {
+    "unlabeled": [0.5, 0.9],
+    "overlap": [0, 0.5],
+    "threshold": [0.01, 1],
+    "runs": 4,
+    "figures": None,
+}
+
+
+def test_a_cell_with_a_shared_warmup_equals_a_run_of_its_own():
+    X, y = friedman(9000)
+    learner = ss.AMRules()  # it grows its state in the middle of cells
+    result = ss.grid((X, y), **SMALL | {"runs": 2}, learner=learner, seed=5)
+    assert len(result.runs) == 2 * 2 * 3 * 2
+    for cell in result.runs.itertuples():
+        model = ss.CoTraining(learner, cell.overlap, cell.threshold, seed=5 + cell.run)
+        own = ss.prequential(model, X, y, unlabeled=cell.unlabeled, warmup=0.3, seed=5 + cell.run)
+        assert (cell.mre, cell.mpaue) == pytest.approx(
+            (own.metrics["mre"], own.metrics["mpaue"]), rel=1e-12
+        )
+    alone = ss.prequential(learner, X, y, unlabeled=0.5, warmup=0.3, seed=5)
+    assert result.supervised["rmse"][0] == pytest.approx(alone.metrics["rmse"])
+
+
+def test_the_tables_follow_their_definitions():
+    errors = {(0, 0): [12] * 4, (0, 1): [8, 8, 11, 13], (0.5, 0): [10] * 4, (0.5, 1): [9] * 4}
+    errors[None, None] = [7] * 4
+    rows = [
+        {
+            "data": "d",
+            "unlabeled": 0.5,
+            "overlap": a,
+            "threshold": s,
+            "run": run,
+            "mre": e,
+            "mpaue": 3,
+        }
+        for (a, s), values in errors.items()
+        for run, e in enumerate(values)
+    ]
+    result = GridResult.from_rows(rows, ["d"], "mre", None)
+    paper, held = result.error_reduction.iloc[0], result.held_out.iloc[0]
+    assert paper[
+        ["reduction", "overlap", "reduction_vs_overlap_0", "supervised_error"]
+    ].tolist() == [10, 0.5, 25, 7]
+    assert held[["gain", "overlap", "reference_overlap"]].tolist() == [-20, 0, 0.5]
+    assert (held["low"], held["high"]) == pytest.approx(stats.t.interval(0.95, 1, -20, 10))
+
+
+def test_threads_and_resuming_give_the_same_runs(tmp_path, monkeypatch):
+    def runs(folder, **options):
+        ss.grid("fried:2000", **SMALL, out=tmp_path / folder, **options)
+        return (tmp_path / folder / "runs.csv").read_bytes()
+
+    expected = runs("one", jobs=1)
+    assert runs("two", jobs=2) == expected
+    jobs = tmp_path / "two" / "jobs.jsonl"
+    jobs.write_bytes(b"\n".join(jobs.read_bytes().split(b"\n")[:9])[:-40])  # seven whole, one torn
+    done, job = [], grid_module._job
+    monkeypatch.setattr(grid_module, "_job", lambda *a: done.append(a) or job(*a))
+    assert runs("two") == expected
+    assert len(done) == 12 - 7
+    assert runs("two", metric="rmse") == expected
+    assert len(done) == 12 - 7
+
+
+def test_other_data_or_settings_never_meet_old_results(tmp_path):
+    X, y = friedman(500)
+    ss.grid((X, y), **SMALL, out=tmp_path)
+    before = {path: path.read_bytes() for path in tmp_path.glob("[!.]*.*")}
+    for data, change, cause in [
+        ((X, y + 1), {}, "data"),
+        ((X, y), {"runs": 2}, "runs"),
+        ((X, y), {"learner": ss.AMRules.published(grace=50)}, "learner"),
+    ]:
+        with pytest.raises(ss.InputError, match=f"differs in {cause}"):
+            ss.grid(data, **SMALL | change, out=tmp_path)
+    (tmp_path / "study.json").rename(tmp_path / "moved")
+    with pytest.raises(ss.InputError, match="would be overwritten"):
+        ss.grid((X, y), **SMALL, out=tmp_path)
+    assert all(p.read_bytes() == content for p, content in before.items() if p.exists())
+
+
+def test_a_python_learner_and_several_targets():
+    X, y = friedman(200)
+    template = PlainLinear()
+    runs = ss.grid(
+        (X, y), unlabeled=0.5, overlap=0.5, threshold=0.05, runs=1, learner=template
+    ).runs
+    own = ss.prequential(ss.CoTraining(template, 0.5, 0.05), X, y, unlabeled=0.5, warmup=0.3)
+    assert runs["mae"][1] == pytest.approx(own.metrics["mae"])
+    assert not template.taught
+    both = ss.grid((X, np.column_stack([y, -y])), **SMALL).runs
+    assert both["mre"].tolist() == pytest.approx(ss.grid((X, y), **SMALL).runs["mre"].tolist())
+
+
+def test_names_stay_text_in_every_output(tmp_path):
+    name = "=a|b $x_1^$ [red] 50% & \\c/../\x1b"
+    result = ss.grid({name: friedman(300)}, **SMALL | {"figures": "svg"}, out=tmp_path)
+    assert pd.read_csv(tmp_path / "runs.csv")["data"][0] == "'" + name
+    assert (
+        r"=a\|b \$x_1^\$ \[red\] 50% \& \\c/../\\x1b"
+        in (tmp_path / "tables/held_out.md").read_text()
+    )
+    assert (
+        r"\$x\_1\textasciicircum{}\$ {[}red] 50\% \&"
+        in (tmp_path / "tables/held_out.tex").read_text()
+    )
+    assert "\x1b" not in repr(result)
+    assert len(list(tmp_path.glob("figures/*.svg"))) == 2
+    assert text.for_file_name("A b") != text.for_file_name("a_b") == "a_b"
+    assert text.for_spreadsheet("-1.5") == "-1.5"
