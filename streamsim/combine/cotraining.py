@@ -16,7 +16,7 @@ from streamsim.foreign import as_learner, check_member
 from streamsim.learner import Learner
 from streamsim.rules.amrules import AMRules
 
-HEADER = record(threshold=np.float64, pass_unlabeled=np.bool_)
+HEADER = record(threshold=np.float64, pass_unlabeled=np.int64)
 TARGET = record(y_max=np.float64, first_error=np.float64, second_error=np.float64)
 
 

@@ -28,7 +28,7 @@ from streamsim.rules.kernels import (
 from streamsim.rules.listing import RuleReader
 from streamsim.rules.state import LEVEL, RuleSet
 
-HEADER = record(boosting=np.float64, bagging=np.bool_, level_rate=np.float64, random=np.int64)
+HEADER = record(boosting=np.float64, bagging=np.int64, level_rate=np.float64, random=np.int64)
 
 
 class EnsembleState(NamedTuple):

@@ -10,9 +10,11 @@ CACHE_LINE = 64
 
 
 def record(**fields: Any) -> np.dtype:
-    """A dtype whose elements have these attributes, compiled or not."""
+    """A dtype whose elements have these attributes, compiled or not. A flag is an int64 too."""
+    dtype = np.dtype((np.record, list(fields.items())))
+    assert dtype.itemsize == np.dtype(list(fields.items()), align=True).itemsize, "misaligned"
     assert not set(fields) & set(dir(np.record)), "uncompiled, a method would hide that field"
-    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+    return dtype
 
 
 def zeros(shape: int | tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:

@@ -47,7 +47,7 @@ class AMRules(Learner):
         tie: Once the bound is below this, the best cut is taken even without a clear lead.
         min_gain: A cut's merit times its rows must be above this; noise alone seldom reaches 20.
         residual_share: Cuts are judged on the target minus this share of the rule's line.
-        bends: Credit a cut for a change of slope too, not only for a step in the mean.
+        bends: Judge a cut by what two lines explain beyond one, not two means beyond one.
         keep_both: Keep both sides of a cut as rules, not only the one of smaller variance.
         ordered: The oldest covering rule answers. If False, all covering rules vote.
         max_rules: The cap. At it, rules go on learning, and idle ones make way for new ones.
@@ -75,7 +75,7 @@ class AMRules(Learner):
     delta: float = 0.01
     tie: float = 0.15
     min_gain: float = 20.0
-    residual_share: float = 0.95
+    residual_share: float = 0.75
     bends: bool = True
     keep_both: bool = True
     ordered: bool = True

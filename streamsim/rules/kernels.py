@@ -120,7 +120,7 @@ def learn_rules(
     rules: RuleSet, x: np.ndarray, y: np.ndarray, weight: float, is_pseudo: bool, ticket: np.ndarray
 ) -> None:
     settings, k = rules.header[0], len(y)
-    is_label = settings.trust_pseudo_labels or not is_pseudo
+    is_label = settings.trust_pseudo_labels != 0 or not is_pseudo
     settings.rows += 1
     if is_label and settings.level_rate > 0:
         for target in range(k):

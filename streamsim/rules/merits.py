@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamsim._jit import kernel
-from streamsim.core.simd import LANES, load, maximum, minimum, scratch, splat, store, where
+from streamsim.core.simd import LANES, load, minimum, scratch, splat, store, where
 from streamsim.rules.state import COUNT, CUTS, SQUARES, SUM, RuleSet
 
 MIN_SIDE = 0.05
@@ -13,8 +13,8 @@ MIN_SIDE = 0.05
 def add_merits(rules: RuleSet, slot: int, target: int, j: int, merits: np.ndarray) -> None:
     """For 16 inputs and each cut, add the share of a target's variance that the cut explains.
 
-    A step is what a mean on each side explains. A bend is what a line on each side explains beyond
-    one line through both, with the rows' ranks standing in for the input.
+    That is what a mean on each side explains. With `bends` it is what a line on each side explains
+    beyond one line through both, with the rows' ranks standing in for the input.
     """
     head, n = rules.heads[slot, target], rules.rules[slot].tallied
     spread, tallies = head.split_squares - head.split_sum**2 / n, rules.above[slot, target]
@@ -43,7 +43,7 @@ def add_merits(rules: RuleSet, slot: int, target: int, j: int, merits: np.ndarra
         if rules.header[0].bends:
             upper, lower = area / above - sum_ * 0.5, (whole - area) / below - sum_ * 0.5
             slopes = upper * upper / above + lower * lower / below - whole * whole * (1 / n**3)
-            gain += maximum(slopes * 12.0, 0.0)
+            gain += slopes * 12.0
         store(merits, (cut, 0), load(merits, (cut, 0)) + gain * (1 / spread))
 
 

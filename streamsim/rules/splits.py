@@ -52,13 +52,11 @@ def choose_edges(rules: RuleSet, slot: int) -> None:
 
 @kernel
 def move_cut(rules: RuleSet, slot: int, j: int, edge: float, all_above: bool) -> None:
-    """Give up an input's least useful cut for one that every row so far is on one side of."""
+    """Give up the cut between the two smallest bins, for one that every row so far is on one side of."""
     counts, weight = rules.above[slot, 0, :, COUNT, j], rules.rules[slot].tallied
     spare, least = 0, np.inf
     for cut in range(CUTS):
-        gap = np.float64(min(counts[cut], weight - counts[cut]))
-        if cut > 0:
-            gap = min(gap, counts[cut - 1] - counts[cut])
+        gap = (counts[cut - 1] if cut else weight) - (counts[cut + 1] if cut < CUTS - 1 else 0.0)
         if gap < least:
             spare, least = cut, gap
     # The cuts stay in order, so those between the spare one and the new end move along.

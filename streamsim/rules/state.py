@@ -20,9 +20,9 @@ SETTINGS = {
     "tie": f64,
     "min_gain": f64,
     "residual_share": f64,
-    "bends": np.bool_,
-    "keep_both": np.bool_,
-    "ordered": np.bool_,
+    "bends": i64,
+    "keep_both": i64,
+    "ordered": i64,
     "max_rules": i64,
     "rate": f64,
     "rate_decay": f64,
@@ -32,7 +32,7 @@ SETTINGS = {
     "warning_threshold": f64,
     "drift_threshold": f64,
     "anomaly_threshold": f64,
-    "trust_pseudo_labels": np.bool_,
+    "trust_pseudo_labels": i64,
 }
 HEADER = record(
     **SETTINGS,
@@ -54,11 +54,11 @@ NODE = record(
     below=i32,
     above=i32,
     parent=i32,
-    used=np.bool_,
+    used=i32,
 )
 RULE = record(
-    used=np.bool_,
-    parent=i32,
+    used=i64,
+    parent=i64,
     last_row=i64,
     rows=f64,  # learned, with its share of its ancestors'
     age=f64,  # weight learned since it last expanded or erred much

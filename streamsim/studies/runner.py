@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -58,11 +59,12 @@ def _finished(
     jobs: Sequence[Job], data: Mapping[str, Any], threads: int | None, executor: Any
 ) -> Iterator[tuple[Job, Rows]]:
     pool = executor or ThreadPoolExecutor(threads or cores())
-    options, completed = {}, as_completed
+    options: dict[str, Any] = {}
+    completed: Any = as_completed
     if hasattr(pool, "scatter"):
         import distributed
 
-        options, completed = {"pure": False}, distributed.as_completed  # type: ignore[assignment]
+        options, completed = {"pure": False}, partial(distributed.as_completed, loop=pool.loop)
         # As a task's result, not scattered: each worker fetches a data set once, and the scheduler
         # can make it again if its workers die.
         with warnings.catch_warnings():

@@ -33,7 +33,7 @@ HEADER = record(
     oldest=np.int64,  # the first row that is still in use
     n_keys=np.int64,
 )
-KEY = record(input=np.int64, weight=np.float32)
+KEY = record(input=np.int32, weight=np.float32)
 
 
 class Memory(NamedTuple):

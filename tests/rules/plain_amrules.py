@@ -112,7 +112,7 @@ class Rule:
             step = 1 - (above.mean() * y[above].var() + (~above).mean() * y[~above].var()) / y.var()
             bins = [y[np.searchsorted(self.edges[:, j], X[:, j]) == b] for b in range(17)]
             bend = by_line(bins[: cut + 1]) + by_line(bins[cut + 1 :]) - by_line(bins)
-            return step + bends * max(bend, 0) / (len(y) * y.var())
+            return step + bends * bend / (len(y) * y.var())
 
         cuts = [[(merit(j, c), j, self.edges[c, j]) for c in range(16)] for j in range(X.shape[1])]
         return sorted((max(own, key=lambda cut: cut[0]) for own in cuts), reverse=True)
@@ -162,7 +162,7 @@ class PlainAMRules:
         s = self.s
         if rule.is_anomaly(x, s.anomaly_threshold):
             self.anomalies += 1
-            return
+            return None
         signal, value = rule.train(x, y, s)
         excess = rule.page_hinkley(signal)
         if excess > s.warning_threshold:
