@@ -197,7 +197,7 @@ columns = [
 table = pd.DataFrame(rows, columns=columns)
 for name, work in {
     "inference": lambda n: model.set_params(n_jobs=n).predict(np.tile(X, (2, 1))),
-    "fit of 4 networks": lambda n: TwinRegressor(steps=STEPS, n_jobs=n).fit(X, SEEN),
+    "default fit": lambda n: TwinRegressor(steps=STEPS, n_jobs=n).fit(X, SEEN),
 }.items():
     one, two = (best_seconds(lambda n=n, work=work: work(n), 3) for n in (1, 2))
     line = {"work": f"{name}, two threads", "ms": 1e3 * two, "times one thread": one / two}

@@ -78,7 +78,7 @@ def _steps(table: Table, trial: Trial, limit: int | None) -> float:
     """A rough cost. Early stopping makes the true one differ by a factor of several."""
     labels = int(np.isfinite(table.y).sum()) * trial.labeled // 100
     if trial.method == "default":
-        return (limit or default_steps(labels)) * (2.5 if trial.loop_weight == 0 else 4.5)
+        return (limit or default_steps(labels)) * (2.5 if trial.loop_weight == 0 else 6)
     steps = labels * STEPS_PER_LABEL["restored" if trial.loop_weight == 0 else trial.method]
     return min(steps, 5 * limit) if limit else steps
 

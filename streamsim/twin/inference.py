@@ -89,15 +89,16 @@ def summarize(
     targets: np.ndarray,
     nearest: int | None = None,
     threads: int = 1,
+    compared: int | None = None,
 ) -> AnchorSummary:
-    """Compare scaled queries with all anchors, or each with its `nearest` ones."""
+    """Queries against all anchors, or each against its `nearest` in the first `compared` inputs."""
     count = min(nearest or len(anchors), len(anchors))
     everyone = np.arange(len(anchors))[None]
     tree = None
     if count < len(anchors):
         from scipy.spatial import KDTree
 
-        tree = KDTree(anchors)
+        tree = KDTree(anchors[:, :compared])
     projections = [projected(network, anchors) for network in networks]
     sums = np.zeros((len(queries), 3))
     size = int(np.clip(BLOCK_PAIRS // (count * len(networks)), 1, BLOCK_ROWS))
@@ -106,7 +107,7 @@ def summarize(
         block, block_sums = queries[start : start + size], sums[start : start + size]
         chosen = everyone
         if tree is not None:
-            chosen = np.sort(tree.query(block, count)[1].reshape(len(block), count))
+            chosen = np.sort(tree.query(block[:, :compared], count)[1].reshape(len(block), count))
         for network, projection in zip(networks, projections, strict=True):
             _accumulate(network, projected(network, block), projection, targets, chosen, block_sums)
 

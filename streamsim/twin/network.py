@@ -70,10 +70,15 @@ def blank_like(network: Network) -> Network:
     return Network(*(zeros(array.shape) for array in network))
 
 
-def copy_of(network: Network) -> Network:
-    copy = blank_like(network)
+def widened(network: Network, inputs: int) -> Network:
+    """A copy that takes this many inputs, and ignores the new ones."""
+    copy = blank_network(inputs, len(network.second), len(network.first))
     fill(copy, dict(arrays(network)))
     return copy
+
+
+def copy_of(network: Network) -> Network:
+    return widened(network, network.first.shape[1])
 
 
 def blank_batch(network: Network, examples: int) -> NetworkBatch:

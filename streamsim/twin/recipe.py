@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamsim.core.simd import padded
+from streamsim.core.state import zeros
 from streamsim.errors import InputError, check_choice, check_range
 from streamsim.twin.inference import summarize
 from streamsim.twin.losses import CORNERS
@@ -23,6 +25,7 @@ PUBLISHED: dict[str, Any] = {
     "loop_types": "BCD",
     "optimizer": "adadelta",
     "standardize": False,
+    "products": False,
     "restore_best": False,
     "anchors": None,
 }
@@ -47,14 +50,26 @@ class TrainingRows(NamedTuple):
 
     @classmethod
     def of(
-        cls, X: np.ndarray, y: np.ndarray, X_val: np.ndarray, y_val: np.ndarray, standardize: bool
+        cls,
+        X: np.ndarray,
+        y: np.ndarray,
+        X_val: np.ndarray,
+        y_val: np.ndarray,
+        standardize: bool,
+        products: bool = False,
     ) -> "TrainingRows":
         known, checked = ~np.isnan(y), ~np.isnan(y_val)
-        scaling = fit_scaling(X[known], y[known], standardize)
+        scaling = fit_scaling(X[known], y[known], standardize, products)
         rows = scaling.rows(np.vstack([X[known], X_val[checked], X_val[~checked], X[~known]]))
         targets = np.full(len(rows), np.nan, np.float32)
         targets[: known.sum()] = scaling.targets(y[known])
         return cls(scaling, rows, targets, int(known.sum()), scaling.targets(y_val[checked]))
+
+    def without_products(self) -> "TrainingRows":
+        scaling = self.scaling._replace(factors=self.scaling.factors[:0])
+        rows = zeros((len(self.rows), padded(scaling.inputs)))
+        rows[:, : scaling.inputs] = self.rows[:, : scaling.inputs]
+        return self._replace(scaling=scaling, rows=rows)
 
     @property
     def validation_rows(self) -> np.ndarray:
@@ -80,6 +95,7 @@ class Recipe:
     weight_decay: float = 0.003
     input_decay: float = 0.05
     standardize: bool = True
+    products: bool = True
     restore_best: bool = True
     validation_fraction: float = 0.1
     anchors: int | None = 512
@@ -104,7 +120,7 @@ class Recipe:
         check_range("weight_decay", self.weight_decay, 0, 10)
         check_range("input_decay", self.input_decay, 0, 10)
         check_range("validation_fraction", self.validation_fraction, 0, 0.9)
-        for name in ("standardize", "restore_best", "nearest"):
+        for name in ("standardize", "products", "restore_best", "nearest"):
             check_choice(name, getattr(self, name), (True, False))
         if self.nearest and self.anchors is None:
             raise InputError("nearest=True needs a number of anchors, such as anchors=16")

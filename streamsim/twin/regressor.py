@@ -17,12 +17,13 @@ from streamsim.errors import InputError, check_range
 from streamsim.storage import PathLike, write_model
 from streamsim.twin.inference import AnchorSummary, alike_order, summarize
 from streamsim.twin.inputs import read_inputs, read_targets
-from streamsim.twin.network import Network, blank_network
+from streamsim.twin.network import Network, blank_network, widened
 from streamsim.twin.progress import fit_progress
 from streamsim.twin.recipe import PUBLISHED, Recipe, TrainingRows
 from streamsim.twin.scaling import TwinScaling
 
 FEWEST_SET_ASIDE = 3  # fewer validation rows than this would select by chance
+NEAR_BEST = 1.15  # variants this close in validation RMSE do better together than the best alone
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -36,7 +37,7 @@ class TwinRegressor(RegressorMixin, BaseEstimator, Recipe):
     Parameters
     ----------
     width : units in each of the two hidden layers.
-    networks : how many networks are trained and averaged.
+    networks : how many networks are averaged.
     loop_weight : the weight Λ of the loop loss, or several to choose from on validation rows.
     loop_types : which loops to train on. A, B, C and D have 0, 1, 2 and 3 unlabeled rows.
     optimizer : "adamw", with a cosine schedule and averaged weights, or "adadelta", which halves
@@ -47,6 +48,7 @@ class TwinRegressor(RegressorMixin, BaseEstimator, Recipe):
     weight_decay, input_decay : AdamW's decay of all weights, and a group lasso on each input's.
     standardize : scale inputs and target by their deviations. If false, inputs are scaled by
         their range and the target is only centered.
+    products : also try networks that get the products of pairs of inputs, up to 16 inputs.
     restore_best : keep the weights with the lowest validation error, not the last ones.
     validation_fraction : the share of labeled rows set aside when `fit` gets no validation rows.
     anchors : how many labeled rows a prediction is compared with; None for all.
@@ -57,8 +59,8 @@ class TwinRegressor(RegressorMixin, BaseEstimator, Recipe):
 
     Attributes
     ----------
-    loop_weight_ : the Λ in use.
-    validation_rmse_ : the validation RMSE of the first network at each Λ that was tried.
+    loop_weight_ : the Λ that did best.
+    validation_rmse_ : the best single network's validation RMSE at each Λ that was tried.
 
     Examples
     --------
@@ -92,28 +94,11 @@ class TwinRegressor(RegressorMixin, BaseEstimator, Recipe):
         data = self._training_rows(X, y, X_val, y_val, rng)
 
         kept = rng.permutation(data.labeled)[: None if self.nearest else self.anchors]
-        kept = kept[alike_order(data.rows[kept])]
+        kept = kept[alike_order(data.rows[kept, : data.scaling.plain_inputs])]
         self.scaling_ = data.scaling
         self.anchor_rows_, self.anchor_targets_ = data.rows[kept], data.targets[kept]
 
-        weights = list(dict.fromkeys(map(float, self._loop_weights())))
-        weights = weights if len(data.validation_targets) else weights[:1]
-        with fit_progress(len(weights) + self.networks - 1, self.progress) as report:
-
-            def train(job: tuple[float, int]) -> Network:
-                weight, member = job
-                return self._train(data, weight, (seed, member + 1), partial(report, job))
-
-            trials = map_in_threads(train, [(weight, 0) for weight in weights], threads)
-            summaries = [self._summarize([trial], data.validation_rows) for trial in trials]
-            errors = np.array([data.validation_error(summary.mean) for summary in summaries])
-            best = int(np.argmin(errors))
-            jobs = [(weights[best], member) for member in range(1, self.networks)]
-            others = map_in_threads(train, jobs, threads)
-        self.loop_weight_ = weights[best]
-        rmse = (errors * data.scaling.target[1]).tolist()
-        self.validation_rmse_ = dict(zip(weights, rmse, strict=True))
-        self.networks_: list[Network] = [trials[best], *others]
+        self._train_ensemble(data, seed, threads)
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
@@ -193,18 +178,47 @@ class TwinRegressor(RegressorMixin, BaseEstimator, Recipe):
         labeled = np.flatnonzero(~np.isnan(y))
         if not len(labeled):
             raise InputError("no row has a label, since y is all NaN: label at least one row")
+        scaled = partial(TrainingRows.of, standardize=self.standardize, products=self.products)
         if X_val is not None:
             X_val = read_inputs(self, X_val, self.encoder_)
-            return TrainingRows.of(X, y, X_val, read_targets(y_val, len(X_val)), self.standardize)
+            return scaled(X, y, X_val, read_targets(y_val, len(X_val)))
         count = int(self.validation_fraction * len(labeled))
         aside = np.zeros(len(y), bool)
         aside[rng.permutation(labeled)[:count]] = count >= FEWEST_SET_ASIDE
-        return TrainingRows.of(X[~aside], y[~aside], X[aside], y[aside], self.standardize)
+        return scaled(X[~aside], y[~aside], X[aside], y[aside])
+
+    def _train_ensemble(self, data: TrainingRows, seed: int, threads: int) -> None:
+        """Try each variant once. Those near the best make the ensemble, and fill it up in turn."""
+        weights = list(dict.fromkeys(map(float, self._loop_weights())))
+        weights = weights if len(data.validation_targets) else weights[:1]
+        views = [data, data.without_products()] if len(data.scaling.factors) else [data]
+        variants = [(weight, view) for weight in weights for view in views]
+        with fit_progress(len(variants) + self.networks - 1, self.progress) as report:
+
+            def train(job: tuple[int, int]) -> Network:
+                variant, repeat = job
+                weight, view = variants[variant]
+                network = self._train(view, weight, (seed, repeat + 1), partial(report, job))
+                return widened(network, data.scaling.inputs)
+
+            trials = map_in_threads(train, [(i, 0) for i in range(len(variants))], threads)
+            summaries = [self._summarize([trial], data.validation_rows) for trial in trials]
+            errors = np.array([data.validation_error(summary.mean) for summary in summaries])
+            ranked = np.argsort(errors, kind="stable")[: self.networks]
+            good = ranked[~(errors[ranked] > NEAR_BEST * errors.min())].tolist()  # NaN passes
+            repeats = [(good[i % len(good)], i) for i in range(len(good), self.networks)]
+            others = map_in_threads(train, repeats, threads)
+        self.loop_weight_ = variants[good[0]][0]
+        rmse = errors.reshape(len(weights), -1).min(axis=1) * data.scaling.target[1]
+        self.validation_rmse_ = dict(zip(weights, rmse.tolist(), strict=True))
+        self.networks_: list[Network] = [trials[i] for i in good] + others
 
     def _summarize(self, networks: list[Network], rows: np.ndarray) -> AnchorSummary:
         nearest = self.anchors if self.nearest else None
         anchors = self.anchor_rows_, self.anchor_targets_
-        return summarize(networks, rows, *anchors, nearest, self._threads())
+        return summarize(
+            networks, rows, *anchors, nearest, self._threads(), self.scaling_.plain_inputs
+        )
 
     def _threads(self) -> int:
         if self.n_jobs == -1:

@@ -69,7 +69,9 @@ def test_loops_make_the_network_consistent():
 
 def test_validation_labels_only_select():
     def predictions(y_val, **changes):
-        return quick(loop_weight=1, **changes).fit(X, SEEN, X[-30:], y_val).predict(X)
+        return (
+            quick(loop_weight=1, products=False, **changes).fit(X, SEEN, X[-30:], y_val).predict(X)
+        )
 
     right, wrong = Y[-30:], -Y[-30:]
     last = predictions(right, restore_best=False)
@@ -83,6 +85,22 @@ def test_the_loop_weight_with_the_lowest_validation_error_wins():
     rmse = np.sqrt(np.mean((model.predict(X[-30:]) - Y[-30:]) ** 2))
     assert model.validation_rmse_[1] == pytest.approx(rmse, rel=1e-4)
     assert model.validation_rmse_[1e6] > rmse
+
+
+def test_variants_far_from_the_best_stay_out_of_the_ensemble():
+    model = quick(loop_weight=[1e6, 1], networks=3, products=False).fit(X, SEEN)
+    alone = quick(loop_weight=1, networks=3, products=False).fit(X, SEEN)
+    assert len(model.networks_) == 3
+    np.testing.assert_array_equal(model.predict(X), alone.predict(X))
+
+
+def test_products_help_where_inputs_multiply():
+    y = X[:, 0] * X[:, 1]
+    seen = np.where(np.isnan(SEEN), np.nan, y)
+    without, with_them = (
+        relative_error(quick(products=p).fit(X, seen), X, y) for p in (False, True)
+    )
+    assert with_them < 0.5 * without
 
 
 def test_the_spread_grows_away_from_the_data():
