@@ -119,5 +119,7 @@ class Blend(Learner):
         self, state: BlendState, layout: Layout, x: np.ndarray, target: int
     ) -> Explanation:
         share = state.stack.weights[N_ESTIMATES]
-        by_rules = self.ensemble._explain(state.rules, layout, x, target)
+        readers = self._rule_sets(state, layout).values()
+        parts = (reader.explain(x, target).scaled(1 / len(readers)) for reader in readers)
+        by_rules = sum(parts, Explanation(0.0))
         return explain_twin(state.twin, layout, x).scaled(1 - share) + by_rules.scaled(share)

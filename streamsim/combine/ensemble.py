@@ -17,7 +17,6 @@ from streamsim.explanation import Explanation
 from streamsim.foreign import check_member
 from streamsim.learner import Learner
 from streamsim.rules.amrules import AMRules
-from streamsim.rules.change import follow_level
 from streamsim.rules.kernels import (
     AMRulesState,
     has_free_slots,
@@ -25,8 +24,9 @@ from streamsim.rules.kernels import (
     predict_rules,
     rule_ticket_size,
 )
+from streamsim.rules.level import LEVEL, corrected, follow_level
 from streamsim.rules.listing import RuleReader
-from streamsim.rules.state import LEVEL, RuleSet
+from streamsim.rules.state import RuleSet
 
 HEADER = record(boosting=np.float64, bagging=np.int64, level_rate=np.float64, random=np.int64)
 
@@ -47,6 +47,7 @@ def member(stacked: RuleSet, m: int) -> RuleSet:
         stacked.rules[m],
         stacked.heads[m],
         stacked.levels[m],
+        stacked.watches[m],
         stacked.draws[m],
         stacked.scaling[m],
         stacked.weights[m],
@@ -77,7 +78,7 @@ def predict_ensemble(state: EnsembleState, x: np.ndarray, ticket: np.ndarray) ->
             ticket[i] += own[i] / count
     for target in range(k):
         ticket[k + 1 + target] = ticket[target]
-        ticket[target] += state.levels[target].shift
+        ticket[target] = corrected(state.levels[target], ticket[target])
 
 
 def learn_ensemble(
@@ -96,11 +97,10 @@ def learn_ensemble(
     goal, missed = scratch(k, np.float64), scratch(k, np.float64)
     for target in range(k):
         goal[target], missed[target] = y[target], 0.0
-    # The first label finds a prediction of 0, which says nothing of the target.
-    has_predicted = state.members.header[0, 0].rows > 0
+    is_first = state.members.header[0, 0].rows == 0  # every member takes it, or would predict 0
     for m in range(len(state.members.header)):
         own = ticket[member_part(k, m)]
-        times = poisson(settings) if settings.bagging and has_predicted else 1
+        times = poisson(settings) if settings.bagging and not is_first else 1
         if times > 0:
             learn_rules(member(state.members, m), scaled, goal, weight * times, is_pseudo, own)
         for target in range(k):
@@ -108,9 +108,9 @@ def learn_ensemble(
                 missed[target] += y[target] - own[target]
             goal[target] = y[target] + settings.boosting * missed[target]
     for target in range(k):
-        if has_predicted and not (is_pseudo or np.isnan(y[target])) and settings.level_rate > 0:
+        if settings.level_rate > 0 and not (is_pseudo or np.isnan(y[target])):
             follow_level(
-                state.levels[target], y[target] - ticket[k + 1 + target], settings.level_rate
+                state.levels[target], y[target], ticket[k + 1 + target], settings.level_rate
             )
     return False
 
@@ -194,4 +194,4 @@ class RandomAMRules(Learner):
         self, state: EnsembleState, layout: Layout, x: np.ndarray, target: int
     ) -> Explanation:
         parts = (reader.explain(x, target) for reader in self._rule_sets(state, layout).values())
-        return sum(parts, Explanation(0.0)).scaled(1 / self.members)
+        return sum(parts, Explanation(0.0)).scaled((1 - state.levels[target].doubt) / self.members)

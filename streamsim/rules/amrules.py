@@ -29,6 +29,7 @@ PUBLISHED: dict[str, Any] = {
     "level_rate": 0.0,
     "warning_threshold": 35.0,
     "drift_threshold": 35.0,
+    "start_over": False,
     "anomaly_threshold": -0.75,
     "trust_pseudo_labels": True,
 }
@@ -55,9 +56,11 @@ class AMRules(Learner):
         rate_decay: After n rows the rate is divided by 1 + n × this, and at most by 10.
         damping: A slope's step is divided by 1 + this × the standardized row's squared length.
         averaging: Predictions use weights averaged at this rate; 1 is no averaging.
-        level_rate: How fast a shift that all rules share follows their residuals; 0 is none.
+        level_rate: How fast a shift that all rules share follows their residuals. At 0 there is
+            no shift, and no pull toward the recent mean when the rules mislead.
         warning_threshold: Above this Page-Hinkley value, a rule learns as fast as a new one.
         drift_threshold: Above this one, it is removed.
+        start_over: Remove all rules at once when drift upsets the whole set.
         anomaly_threshold: A rule skips a row whose anomaly score is below this.
         trust_pseudo_labels: Let pseudo-labels reach error estimates and change detectors too.
         seed: Unused, since AMRules draws nothing; every learner takes one.
@@ -87,6 +90,7 @@ class AMRules(Learner):
     level_rate: float = 0.6
     warning_threshold: float = 5.0
     drift_threshold: float = 25.0
+    start_over: bool = True
     anomaly_threshold: float = -0.75
     trust_pseudo_labels: bool = False
     seed: int = 0
@@ -110,7 +114,7 @@ class AMRules(Learner):
         for name in ("min_gain", "damping", "warning_threshold", "drift_threshold"):
             check_range(name, getattr(self, name), 0)
         check_range("anomaly_threshold", self.anomaly_threshold, -float("inf"), 0)
-        for name in ("bends", "keep_both", "ordered", "trust_pseudo_labels"):
+        for name in ("start_over", "bends", "keep_both", "ordered", "trust_pseudo_labels"):
             check_choice(name, getattr(self, name), (True, False))
 
     def _blank(self, layout: Layout) -> AMRulesState:

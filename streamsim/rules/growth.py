@@ -67,6 +67,22 @@ def remove(rules: RuleSet, slot: int) -> None:
 
 
 @kernel
+def start_over(rules: RuleSet, slot: int) -> None:
+    """Remove every rule. The default rule goes on from the predictor of the one in this slot."""
+    counts = rules.header[0]
+    copy_rule(rules, slot, DEFAULT)
+    restart(rules, DEFAULT)
+    rules.rules[DEFAULT].scaled_rows = 0
+    for other in range(1, len(rules.rules)):
+        rules.rules[other].used = False
+    for node in rules.nodes:
+        node.used = False
+    counts.n_rules = counts.n_trees = counts.n_nodes = 0
+    counts.version += 1
+    counts.alarms += 1
+
+
+@kernel
 def evict_idle_rule(rules: RuleSet) -> None:
     """At the cap, a rule that the stream has left behind makes way for a later expansion."""
     counts = rules.header[0]

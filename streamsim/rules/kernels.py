@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from streamsim._jit import inline, kernel
+from streamsim.core.drift import has_drifted
 from streamsim.core.protocol import KERNELS, Kernels, is_labeled
 from streamsim.core.scaler import Scaler, observe, scale
 from streamsim.core.simd import LANES, load, scratch, store
 from streamsim.rules.anomaly import is_anomaly
-from streamsim.rules.change import error_signal, follow_level, page_hinkley
-from streamsim.rules.growth import digest_block, remove, restart
+from streamsim.rules.change import error_signal, page_hinkley
+from streamsim.rules.growth import digest_block, remove, restart, start_over
 from streamsim.rules.leaves import (
     leaf_prediction,
     line_values,
@@ -20,6 +21,7 @@ from streamsim.rules.leaves import (
     train_leaf,
     uses_line,
 )
+from streamsim.rules.level import corrected, follow_level
 from streamsim.rules.scaling import rescale
 from streamsim.rules.state import BLOCK, DEFAULT, RuleSet
 from streamsim.rules.trees import firing_rules, oldest_covering_rule
@@ -59,7 +61,7 @@ def predict_rules(rules: RuleSet, x: np.ndarray, ticket: np.ndarray) -> None:
         else:
             value = unordered_prediction(rules, target, x)
         ticket[k + UNSHIFTED + target] = value
-        ticket[target] = value + rules.levels[target].shift
+        ticket[target] = corrected(rules.levels[target], value)
     ticket[k + SPREAD] = recent_error(rules.heads[slot, 0])
     ticket[k + SLOT], ticket[k + VERSION] = slot, settings.version
 
@@ -122,11 +124,18 @@ def learn_rules(
     settings, k = rules.header[0], len(y)
     is_label = settings.trust_pseudo_labels != 0 or not is_pseudo
     settings.rows += 1
-    if is_label and settings.level_rate > 0:
-        for target in range(k):
-            if not np.isnan(y[target]) and rules.heads[int(ticket[k + SLOT]), target].weight > 0:
-                residual = y[target] - ticket[k + UNSHIFTED + target]
-                follow_level(rules.levels[target], residual, settings.level_rate)
+    drifted = 0
+    for target in range(k):
+        if is_label and not np.isnan(y[target]):
+            if settings.level_rate > 0:
+                value = ticket[k + UNSHIFTED + target]
+                follow_level(rules.levels[target], y[target], value, settings.level_rate)
+            if settings.start_over:
+                drifted += has_drifted(
+                    rules.watches[target], y[target], abs(y[target] - ticket[target])
+                )
+    if drifted:
+        start_over(rules, oldest_covering_rule(rules, x))
     z, slots = scratch(len(x), np.float32), scratch(settings.n_trees + 1, np.int64)
     count, slots[0] = 1, ticket[k + SLOT]
     if not settings.ordered or ticket[k + VERSION] != settings.version:

@@ -14,6 +14,7 @@ from streamsim.explanation import Explanation, by_source
 from streamsim.report.text import printable
 from streamsim.rules.kernels import AMRulesState, vote
 from streamsim.rules.leaves import Z_LIMIT, clip, leaf_prediction, recent_error, uses_line, z_scores
+from streamsim.rules.level import corrected, trusted
 from streamsim.rules.state import AVERAGED, CENTER, DEFAULT, INVERSE_SD
 from streamsim.rules.trees import GAP, firing_rules
 
@@ -117,6 +118,7 @@ class RuleReader:
 
     def _line(self, slot: int, target: int) -> Line:
         head, width = self._rules.heads[slot, target], len(self._columns)
+        level = self._rules.levels[target]
         intercept, coefficients = head.label_mean, {}
         if uses_line(head):
             weights = self._rules.weights[slot, target, AVERAGED, :width].astype(float)
@@ -124,7 +126,9 @@ class RuleReader:
             centers = self._origin + self._step * self._rules.scaling[slot, CENTER]
             intercept = head.averaged_bias - slopes @ centers[:width]
             order = np.argsort(-abs(weights), kind="stable")
+            slopes *= 1 - level.doubt
             coefficients = {self._columns[j].name: float(slopes[j]) for j in order if slopes[j]}
+        intercept = trusted(level, intercept)
         return Line(
             float(intercept + self._offsets[target]), coefficients, float(recent_error(head))
         )
@@ -165,7 +169,9 @@ class RuleReader:
             self._explain_rule(slot, target, x).scaled(share)
             for slot, share in zip(slots, votes / votes.sum(), strict=True)
         ]
-        return sum(parts, Explanation(float(rules.levels[target].shift)))
+        level = rules.levels[target]
+        by_rules = sum(parts, Explanation(0.0)).scaled(1 - level.doubt)
+        return by_rules + Explanation(float(corrected(level, 0.0)))
 
     def _explain_rule(self, slot: int, target: int, x: np.ndarray) -> Explanation:
         rules, head = self._rules, self._rules.heads[slot, target]

@@ -4,8 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamsim.core.drift import WATCH
 from streamsim.core.layout import Layout
 from streamsim.core.state import header, record, zeros
+from streamsim.rules.level import LEVEL
 
 DEFAULT = 0  # the default rule's slot
 BLOCK = 32  # rows that a rule collects before they enter its scaling and split statistics
@@ -31,6 +33,7 @@ SETTINGS = {
     "level_rate": f64,
     "warning_threshold": f64,
     "drift_threshold": f64,
+    "start_over": i64,
     "anomaly_threshold": f64,
     "trust_pseudo_labels": i64,
 }
@@ -89,7 +92,6 @@ HEAD = record(
     split_sum=f64,
     split_squares=f64,
 )
-LEVEL = record(residual=f64, agreement=f64, energy=f64, shift=f64)
 
 CENTER, INVERSE_SD = range(2)
 LEARNED, AVERAGED = range(2)
@@ -104,6 +106,7 @@ class RuleSet(NamedTuple):
     rules: np.ndarray
     heads: np.ndarray  # slot × target
     levels: np.ndarray  # per target
+    watches: np.ndarray  # per target
     draws: np.ndarray  # per input, in [0, 1): what its place in random subsets follows from
     scaling: np.ndarray  # slot × (CENTER, INVERSE_SD) × input
     weights: np.ndarray  # slot × target × (LEARNED, AVERAGED) × input
@@ -126,6 +129,7 @@ def blank_rule_set(settings: dict[str, Any], layout: Layout) -> RuleSet:
         rules=rules,
         heads=zeros((slots, targets), HEAD),
         levels=zeros(targets, LEVEL),
+        watches=zeros(targets, WATCH),
         draws=zeros(len(layout.columns), f64),
         scaling=zeros((slots, 2, width)),
         weights=zeros((slots, targets, 2, width)),

@@ -15,6 +15,7 @@ from streamsim.combine.stack import (
     stack_ticket_size,
 )
 from streamsim.core.draws import first_state
+from streamsim.core.drift import WATCH
 from streamsim.core.layout import Layout
 from streamsim.core.protocol import KERNELS, Kernels, copy
 from streamsim.core.scaler import blank_scaler
@@ -139,6 +140,7 @@ class OnlineTwin(Learner):
         settings = {name: getattr(self, name) for name in names}
         return Twin(
             header=header(HEADER, random=first_state(self.seed), **settings),
+            watch=zeros(1, WATCH),
             scaler=blank_scaler(layout),
             memory=blank_memory(padded(self.memory), layout.width),
             unlabeled=zeros((UNLABELED_ROWS, layout.width)),

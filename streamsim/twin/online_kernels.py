@@ -38,17 +38,13 @@ HEADER = record(
     target_scale=np.float64,
     target_center=np.float64,
     offset=np.float64,  # the target at the center of the inputs
-    error=np.float64,  # the usual absolute error
-    change=np.float64,  # the usual step from one label to the next
-    recent_change=np.float64,
-    excess=np.float64,
-    calm_until=np.int64,
     alarms=np.int64,
 )
 
 
 class Twin(NamedTuple):
     header: np.ndarray
+    watch: np.ndarray
     scaler: Scaler
     memory: Memory
     unlabeled: np.ndarray

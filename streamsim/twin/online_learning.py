@@ -4,6 +4,7 @@ import numpy as np
 
 from streamsim._jit import kernel
 from streamsim.core.draws import uniform
+from streamsim.core.drift import has_drifted
 from streamsim.core.scaler import observe, scale
 from streamsim.core.simd import LANES, fma, load, padded, scratch, splat, total
 from streamsim.twin.losses import CORNERS, twin_gradient
@@ -27,10 +28,6 @@ TARGET_LIMIT = 25.0  # in mean deviations
 SETTLING_LABELS = 500
 WEIGHT_DECAY = 0.01
 AVERAGING, OFFSET_RATE = 0.015, 0.02
-
-# The drift test sums how far each error, as a multiple of the usual one, is above the tolerated.
-TOLERATED_RISE, LARGEST_RISE, DRIFT_THRESHOLD = 1.6, 6.0, 55.0
-USUAL_RATE = 0.002
 
 
 @kernel
@@ -117,30 +114,6 @@ def train(twin: Twin) -> None:
 
 
 @kernel
-def watch_for_drift(twin: Twin, y: float, error: float) -> None:
-    """When errors stay far above their usual size, forget the rows from before they rose."""
-    settings, counts = twin.header[0], twin.memory.header[0]
-    settings.labels += 1
-    change = abs(y - twin.memory.y[place_of(twin.memory, 0)]) if counts.added else 0.0
-    settings.recent_change += 0.1 * (change - settings.recent_change)
-    if settings.error > 0 and settings.change > 0 and settings.labels > 30:
-        # Labels that have only grown noisier are no reason to forget.
-        expected = settings.error * max(settings.recent_change / settings.change, 1.0)
-        rise = min(error / expected, LARGEST_RISE) - TOLERATED_RISE
-        settings.excess = max(settings.excess + rise, 0.0)
-    if settings.excess == 0:
-        settings.calm_until = counts.added
-    if settings.labels > 1:
-        rate = max(1 / (settings.labels - 1), USUAL_RATE)
-        settings.error += rate * (error - settings.error)
-        settings.change += rate * (change - settings.change)
-    if settings.excess > DRIFT_THRESHOLD:
-        counts.oldest = max(counts.oldest, (settings.calm_until + counts.added) // 2)
-        settings.alarms += 1
-        settings.labels, settings.excess, settings.refresh_at = 1, 0.0, 0
-
-
-@kernel
 def learn_twin(twin: Twin, x: np.ndarray, y: float, issued: np.ndarray) -> None:
     """Learn from a true label, or with NaN from none. `issued` is what `predict_twin` wrote."""
     settings, memory = twin.header[0], twin.memory
@@ -150,7 +123,13 @@ def learn_twin(twin: Twin, x: np.ndarray, y: float, issued: np.ndarray) -> None:
         return
     scaled = scratch(memory.x.shape[1], np.float32)
     observe(twin.scaler, x, scaled)
-    watch_for_drift(twin, y, abs(y - issued[PLAIN]))
+    if has_drifted(twin.watch[0], y, abs(y - issued[PLAIN])):
+        # Keep the later half of the rows since the errors rose: the earlier may be from before.
+        counts = memory.header[0]
+        counts.oldest = max(counts.oldest, counts.added - twin.watch[0].rising // 2)
+        settings.alarms += 1
+        settings.labels = settings.refresh_at = 0
+    settings.labels += 1
     rate = max(2 / (settings.labels + 1), OFFSET_RATE)
     settings.offset += rate * (y - issued[RISE] - settings.offset)
     remember(memory, scaled, y)

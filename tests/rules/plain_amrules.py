@@ -1,6 +1,6 @@
 """AMRules the slow and obvious way: a list of rules, each with its conditions and all its rows.
 
-It takes one target, and finite inputs without trends.
+It takes one target and finite inputs without trends, and it never starts over.
 """
 
 import copy
@@ -133,8 +133,8 @@ class Rule:
 class PlainAMRules:
     def __init__(self, settings, inputs):
         self.s, self.rules, self.default = settings, [], Rule(inputs)
-        self.residual = self.agreement = self.energy = 0.0
-        self.alarms = self.anomalies = 0
+        self.residual = self.agreement = self.energy = self.claimed = self.failed = self.mean = 0.0
+        self.labels = self.alarms = self.anomalies = 0
 
     def firing(self, x):
         covering = [rule for rule in self.rules if rule.covers(x)] or [self.default]
@@ -145,16 +145,24 @@ class PlainAMRules:
         votes = [1 / (min(rule.line_error, rule.mean_error) + 1e-100) for rule in rules]
         return np.average([rule.predict(x) for rule in rules], weights=votes)
 
+    def trusted(self, x):
+        doubt = np.clip(self.failed / self.claimed - 0.05, 0, 1) if self.claimed else 0
+        return (1 - doubt) * self.unshifted(x) + doubt * self.mean
+
     def predict(self, x):
         carry = np.clip((self.agreement / self.energy - 0.1) / 0.9, 0, 1) if self.energy else 0
-        return self.unshifted(x) + carry * self.residual
+        return self.trusted(x) + carry * self.residual
 
     def learn(self, x, y):
-        if self.default.mean_rows:
-            residual = y - self.unshifted(x)
+        if self.labels and self.s.level_rate:
+            value, residual = self.unshifted(x), y - self.trusted(x)
+            self.claimed = 0.995 * self.claimed + (value - self.mean) ** 2
+            self.failed = 0.995 * self.failed + (value - self.mean) * (value - y)
             self.agreement = 0.995 * self.agreement + self.residual * residual
             self.energy = 0.995 * self.energy + self.residual**2
             self.residual += self.s.level_rate * (residual - self.residual)
+        self.labels += 1
+        self.mean += max(1 / self.labels, 0.02) * (y - self.mean)
         for rule in self.firing(x):
             self.learn_rule(rule, x, y)
 

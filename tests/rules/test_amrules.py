@@ -102,7 +102,7 @@ def test_learning_goes_on_at_the_cap_in_flat_memory():
 def test_idle_rules_make_way_at_the_cap():
     X, y = friedman(40_000)
     X[20_000:, :3] = 0.5 + X[20_000:, :3] / 100
-    model = ss.AMRules(max_rules=16, drift_threshold=np.inf)
+    model = ss.AMRules(max_rules=16, drift_threshold=np.inf, start_over=False)
     model.learn_many(X, np.where(np.arange(len(y)) < 20_000, y, 9 * (X[:, 8] > 0.5)))
     assert model.counts()["evictions"] > 0
     assert any(c.input == "x8" for rule in model.rules() for c in rule.conditions)
@@ -161,3 +161,23 @@ def test_merits_do_not_depend_on_the_targets_units():
 def test_other_learners_refuse_several_targets(model):
     with pytest.raises(ss.InputError, match="one target, not 2"):
         model.learn_many(*two_targets(10))
+
+
+def test_starting_over_speeds_up_recovery_from_drift():
+    X, y = friedman(24_000, drift="abrupt")
+    errors = [
+        rmse(predictions(ss.AMRules(start_over=on), X, y)[9000:16_000], y[9000:16_000])
+        for on in (True, False)
+    ]
+    assert errors[0] < 0.8 * errors[1]
+
+
+def test_rules_that_have_come_to_mislead_are_not_trusted():
+    X, y = friedman(5000)
+    y[4000:] = np.random.default_rng(0).permutation(y[4000:])
+    frozen = {"rate": 1e-3, "drift_threshold": np.inf, "start_over": False}
+    errors = [
+        rmse(predictions(ss.AMRules(level_rate=r, **frozen), X, y)[4500:], y[4500:])
+        for r in (0.6, 0)
+    ]
+    assert errors[0] < min(errors[1], 1.05 * y.std())
