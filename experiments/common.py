@@ -75,3 +75,26 @@ def report(name, rows):
     print(as_text(table, name), flush=True)
     write_text(RESULTS / f"{name}.csv", as_csv(table))
     return table
+
+
+def row_by_row(model, pairs):
+    for x, y in pairs:
+        model.predict_one(x)
+        model.learn_one(x, y)
+
+
+def synthetic(rows, inputs, seed=7):
+    """A stream that no default was tuned on: a bumpy function of a few of its normal inputs."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, inputs))
+    return X, np.sin(2 * X[:, 0]) * X[:, 1] + abs(X[:, 2]) + 0.3 * rng.normal(size=rows)
+
+
+def sensor_log(rows, seed=7):
+    """A time, a category, gaps, and a label on one row in ten."""
+    X, y = synthetic(rows, 5, seed)
+    rng = np.random.default_rng(seed + 1)
+    frame = pd.DataFrame(np.where(rng.random(X.shape) < 0.05, np.nan, X.round(3))).add_prefix("s")
+    frame.insert(0, "time", pd.date_range("2020-01-01", periods=rows, freq="10s"))
+    frame["pump"] = pd.Categorical.from_codes(rng.integers(0, 4, rows), list("ABCD"))
+    return frame, pd.Series(np.where(np.arange(rows) % 10, np.nan, y.round(3)), name="lab")

@@ -35,7 +35,8 @@ from streamsim.twin.online_learning import learn_twin
 
 RULES = STACK + stack_ticket_size(N_ESTIMATES + 1)  # the ticket is the twin's, then the ensemble's
 UNSHIFTED = 2  # in the ensemble's ticket: the stack has residuals of its own
-PRIOR = [0.2, 0.1, 0.4]  # the first weights of the near anchors, the nearest, and the rules
+# The first weights of the near anchors, the nearest ones, the mean, and the rules.
+PRIOR = [0.2, 0.1, 0.0, 0.4]
 
 
 class BlendState(NamedTuple):
@@ -118,8 +119,10 @@ class Blend(Learner):
     def _explain(
         self, state: BlendState, layout: Layout, x: np.ndarray, target: int
     ) -> Explanation:
-        share = state.stack.weights[N_ESTIMATES]
+        shrink, share = state.stack.weights[N_ESTIMATES - 1 : N_ESTIMATES + 1]
         readers = self._rule_sets(state, layout).values()
         parts = (reader.explain(x, target).scaled(1 / len(readers)) for reader in readers)
         by_rules = sum(parts, Explanation(0.0))
-        return explain_twin(state.twin, layout, x).scaled(1 - share) + by_rules.scaled(share)
+        return explain_twin(state.twin, layout, x).scaled(1 - shrink - share) + by_rules.scaled(
+            share
+        )

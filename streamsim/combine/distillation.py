@@ -15,7 +15,7 @@ from streamsim.foreign import PythonLearner, as_learner, check_member
 from streamsim.learner import Learner
 from streamsim.rules.amrules import AMRules
 
-LEAD_FADING = 0.99  # per label
+LEAD_FADING = 0.997  # per label
 MIN_LABELS = 20
 STUDENT = 2  # a ticket: prediction, spread, the student's ticket, the teacher's
 

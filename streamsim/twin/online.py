@@ -30,6 +30,7 @@ from streamsim.twin.online_explain import explain_twin
 from streamsim.twin.online_kernels import (
     HEADER,
     N_ESTIMATES,
+    MEAN,
     NEAR,
     PLAIN,
     SPREAD,
@@ -150,7 +151,7 @@ class OnlineTwin(Learner):
         )
 
     def _blank(self, layout: Layout) -> OnlineTwinState:
-        return OnlineTwinState(self._blank_twin(layout), blank_stack([0.3, 0.1]))
+        return OnlineTwinState(self._blank_twin(layout), blank_stack([0.3, 0.1, 0.0]))
 
     def _ticket_size(self, targets: int) -> int:
         return STACK + stack_ticket_size(N_ESTIMATES)
@@ -158,4 +159,4 @@ class OnlineTwin(Learner):
     def _explain(
         self, state: OnlineTwinState, layout: Layout, x: np.ndarray, target: int
     ) -> Explanation:
-        return explain_twin(state.twin, layout, x)
+        return explain_twin(state.twin, layout, x).scaled(1 - state.stack.weights[MEAN - NEAR])

@@ -19,8 +19,8 @@ from streamsim.twin.optimizers import Optimizer
 from streamsim.twin.pairs import differences
 
 # What the twin writes for a row.
-PLAIN, SPREAD, RISE, NEAR, NEAREST = range(5)
-N_ESTIMATES = 2  # NEAR and NEAREST, which a stack weighs against PLAIN
+PLAIN, SPREAD, RISE, NEAR, NEAREST, MEAN = range(6)
+N_ESTIMATES = 3  # NEAR, NEAREST and MEAN, which a stack weighs against PLAIN
 NEARNESS = 0.6  # in NEAREST, each anchor counts this much of the one before
 
 HEADER = record(
@@ -105,4 +105,4 @@ def predict_twin(twin: Twin, x: np.ndarray, out: np.ndarray) -> None:
         near, scatter = near + gap / count, scatter + abs(gap) / count
         closest, weights = closest + weight * gap, weights + weight
     out[NEAR], out[NEAREST] = plain + near, plain + (closest / weights if count else 0.0)
-    out[SPREAD] = scatter
+    out[SPREAD], out[MEAN] = scatter, settings.target_center

@@ -1,0 +1,179 @@
+"""Every learner through every Python interface, on inputs of many shapes. Run by speed.py."""
+
+import pickle
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import best_seconds, report, row_by_row, sensor_log, synthetic
+
+import streamsim as ss
+from streamsim.adapters.river import RiverRegressor
+from streamsim.adapters.sklearn import SklearnRegressor
+from streamsim.presets import PRESETS
+
+SLOW = ("twin", "blend", "distillation")
+
+
+def tables(rows):
+    def frame(X, y):
+        return pd.DataFrame(X).add_prefix("x"), y
+
+    X, y = synthetic(rows, 10)
+    order, gaps = np.argsort(X[:, 0]), np.random.default_rng(0).random(X.shape) < 0.2
+    log, lab = sensor_log(rows)
+    return {
+        "3 inputs": frame(*synthetic(rows, 3)),
+        "10 inputs": frame(X, y),
+        "10 inputs, 1,000 rows": frame(X[:1000], y[:1000]),
+        "10 inputs, sorted": frame(X[order], y[order]),
+        "10 inputs, 20% missing": frame(np.where(gaps, np.nan, X), y),
+        "100 inputs": frame(*synthetic(rows // 4, 100)),
+        "1,000 inputs": frame(*synthetic(rows // 20, 1000)),
+        "sensor log": (log, lab.to_numpy()),
+    }
+
+
+def microseconds(make, frame, y):
+    """Per row. `one` is predict_one and learn_one, on at most 5,000 rows."""
+    trained, few = make(), min(len(y), 5000)
+    trained.learn_many(frame, y)
+    forms = {"frame": frame}
+    rows = {"dicts": frame[:few].to_dict("records")}
+    if "time" not in frame:
+        forms["array"] = np.ascontiguousarray(frame)
+        rows["arrays"] = list(forms["array"][:few])
+    times = {}
+    for form, X in forms.items():
+        model = make()
+        model.learn_many(X, y)
+        times[f"learn_many {form}"] = best_seconds(lambda X=X: make().learn_many(X, y), 1) / len(y)
+        times[f"predict_many {form}"] = best_seconds(
+            lambda X=X, m=model: m.predict_many(X), 1
+        ) / len(y)
+    for form, xs in rows.items():
+        pairs = list(zip(xs, y[:few].tolist(), strict=True))
+        times[f"one {form}"] = best_seconds(lambda p=pairs: row_by_row(make(), p), 1) / few
+    return {name: 1e6 * seconds for name, seconds in times.items()}
+
+
+def interfaces(data):
+    small, large, rows = tables(10_000), tables(200_000), []
+    for name, make in PRESETS.items():
+        for label, table in (small if name in SLOW else large).items():
+            if name in ("amrules", "blend") or label == "10 inputs":
+                rows.append({"learner": name, "input": label} | microseconds(make, *table))
+    report("speed_interfaces", rows)
+
+
+def adapters_and_files(data):
+    from river import preprocessing, rules
+    from sklearn.linear_model import SGDRegressor
+
+    X, y = synthetic(100_000, 10)
+    pairs = list(
+        zip(pd.DataFrame(X[:5000]).add_prefix("x").to_dict("records"), y.tolist(), strict=False)
+    )
+    log, lab = sensor_log(500_000)
+    blend = ss.Blend()
+    blend.learn_many(X[:20_000], y[:20_000])
+    study = ss.grid((X[:5000], y[:5000]), unlabeled=0.8)
+
+    def river():
+        return preprocessing.StandardScaler() | rules.AMRules()
+
+    def batches(model):
+        for start in range(0, 20_000, 100):
+            model.partial_fit(X[start : start + 100], y[start : start + 100])
+
+    def late_labels():
+        model = ss.AMRules()
+        for id, (x, label) in enumerate(pairs):
+            model.learn_one(x, id=id)
+            model.label(id, label)
+
+    with tempfile.TemporaryDirectory() as folder:
+        csv, parquet, saved = (Path(folder, name) for name in ("log.csv", "log.parquet", "m.npz"))
+        log.assign(lab=lab).to_csv(csv, index=False)
+        log.assign(lab=lab).to_parquet(parquet)
+        from streamsim.report.grid import write_figures
+
+        tasks = {
+            "RiverRegressor, 5,000 rows": (lambda: row_by_row(RiverRegressor(), pairs), "River's AMRules", lambda: row_by_row(river(), pairs)),
+            "CapyMOARegressor, 5,000 rows": capymoa_tasks(X[:5000], y[:5000]),
+            "SklearnRegressor.fit, 100,000 rows": (lambda: SklearnRegressor().fit(X, y), "SGDRegressor, one pass", lambda: SGDRegressor().partial_fit(X, y)),
+            "partial_fit, 200 × 100 rows": (lambda: batches(SklearnRegressor()), "SGDRegressor", lambda: batches(SGDRegressor())),
+            "prequential, River model, 5,000 rows": (lambda: ss.prequential(river(), pairs), "a bare loop", lambda: row_by_row(river(), pairs)),
+            "prequential, 5,000 dicts": (lambda: ss.prequential(ss.AMRules(), pairs),),
+            "prequential, delay 100, 100,000 rows": (lambda: ss.prequential(ss.AMRules(), X, y, delay=100),),
+            "Conformal(AMRules()), 100,000 rows": (lambda: ss.prequential(ss.Conformal(ss.AMRules()), X, y),),
+            "learn_one and label, 5,000 rows": (late_labels,),
+            "read_table, CSV, 500,000 rows": (lambda: ss.read_table(csv), "read_csv", lambda: pd.read_csv(csv, parse_dates=["time"])),
+            "read_table, Parquet, 500,000 rows": (lambda: ss.read_table(parquet), "read_parquet", lambda: pd.read_parquet(parquet)),
+            "save a Blend": (lambda: blend.save(saved), "pickle", lambda: pickle.dumps(blend)),
+            "load it": (lambda: ss.load(saved),),
+            "its rules()": (blend.rules,),
+            "its explain_one": (lambda: blend.explain_one(X[0]),),
+            "draw a grid figure": (lambda: write_figures(study, Path(folder), "png"),),
+        }  # fmt: skip
+        rows = []
+        for task, (ours, *peer) in tasks.items():
+            rows.append({"task": task, "ms": 1e3 * best_seconds(ours, 2)})
+            if peer:
+                rows[-1] |= {"peer": peer[0], "peer_ms": 1e3 * best_seconds(peer[1], 2)}
+    report("speed_adapters", rows)
+
+
+def capymoa_tasks(X, y):
+    from capymoa.base import MOARegressor
+    from capymoa.evaluation import prequential_evaluation
+    from capymoa.stream import NumpyStream
+    from moa.classifiers.rules import AMRulesRegressor
+
+    from streamsim.adapters.capymoa import CapyMOARegressor
+
+    rows = NumpyStream(X, y, target_type="numeric")
+
+    def theirs():
+        moa = MOARegressor(rows.get_schema(), random_seed=None, moa_learner=AMRulesRegressor())
+        prequential_evaluation(rows, moa)
+
+    return lambda: prequential_evaluation(rows, CapyMOARegressor()), "MOA's AMRules", theirs
+
+
+def scaling(data):
+    """Ten times the rows, at p = 0.9 and in chunks; ten times the inputs, all labeled."""
+
+    def long_run(model, rows):
+        seconds = 0.0
+        for seed in range(rows // 100_000):
+            X, y = synthetic(100_000, 10, seed)
+            start = time.perf_counter()
+            ss.prequential(model, X, y, unlabeled=0.9, seed=seed, keep_predictions=False)
+            seconds += time.perf_counter() - start
+        return seconds, model.nbytes / 1e6
+
+    table = []
+    for name in ("amrules", "cotraining", "random-amrules", "twin", "blend", "distillation"):
+        make, rows = PRESETS[name], 2000 if name in SLOW else 20_000
+        wide = [
+            best_seconds(lambda t=synthetic(rows, inputs), make=make: ss.prequential(make(), *t), 2)
+            for inputs in (10, 100, 1000)
+        ]
+        (short, small), (long, large) = (long_run(make(), rows) for rows in (10**6, 10**7))
+        table.append(
+            {
+                "learner": name,
+                "seconds_1M": short,
+                "time_10M_over_1M": long / short,
+                "MB_1M": small,
+                "MB_10M": large,
+            }
+            | {
+                "time_100_over_10_inputs": wide[1] / wide[0],
+                "time_1000_over_100_inputs": wide[2] / wide[1],
+            }
+        )
+    report("speed_scaling", table)
