@@ -13,6 +13,7 @@ import streamsim as ss
 from streamsim.adapters.river import RiverRegressor
 from streamsim.adapters.sklearn import SklearnRegressor
 from streamsim.presets import PRESETS
+from streamsim.report.grid import write_figures
 
 SLOW = ("twin", "blend", "distillation")
 
@@ -98,26 +99,53 @@ def adapters_and_files(data):
         csv, parquet, saved = (Path(folder, name) for name in ("log.csv", "log.parquet", "m.npz"))
         log.assign(lab=lab).to_csv(csv, index=False)
         log.assign(lab=lab).to_parquet(parquet)
-        from streamsim.report.grid import write_figures
 
         tasks = {
-            "RiverRegressor, 5,000 rows": (lambda: row_by_row(RiverRegressor(), pairs), "River's AMRules", lambda: row_by_row(river(), pairs)),
+            "RiverRegressor, 5,000 rows": (
+                lambda: row_by_row(RiverRegressor(), pairs),
+                "River's AMRules",
+                lambda: row_by_row(river(), pairs),
+            ),
             "CapyMOARegressor, 5,000 rows": capymoa_tasks(X[:5000], y[:5000]),
-            "SklearnRegressor.fit, 100,000 rows": (lambda: SklearnRegressor().fit(X, y), "SGDRegressor, one pass", lambda: SGDRegressor().partial_fit(X, y)),
-            "partial_fit, 200 × 100 rows": (lambda: batches(SklearnRegressor()), "SGDRegressor", lambda: batches(SGDRegressor())),
-            "prequential, River model, 5,000 rows": (lambda: ss.prequential(river(), pairs), "a bare loop", lambda: row_by_row(river(), pairs)),
+            "SklearnRegressor.fit, 100,000 rows": (
+                lambda: SklearnRegressor().fit(X, y),
+                "SGDRegressor, one pass",
+                lambda: SGDRegressor().partial_fit(X, y),
+            ),
+            "partial_fit, 200 × 100 rows": (
+                lambda: batches(SklearnRegressor()),
+                "SGDRegressor",
+                lambda: batches(SGDRegressor()),
+            ),
+            "prequential, River model, 5,000 rows": (
+                lambda: ss.prequential(river(), pairs),
+                "a bare loop",
+                lambda: row_by_row(river(), pairs),
+            ),
             "prequential, 5,000 dicts": (lambda: ss.prequential(ss.AMRules(), pairs),),
-            "prequential, delay 100, 100,000 rows": (lambda: ss.prequential(ss.AMRules(), X, y, delay=100),),
-            "Conformal(AMRules()), 100,000 rows": (lambda: ss.prequential(ss.Conformal(ss.AMRules()), X, y),),
+            "prequential, delay 100, 100,000 rows": (
+                lambda: ss.prequential(ss.AMRules(), X, y, delay=100),
+            ),
+            "Conformal(AMRules()), 100,000 rows": (
+                lambda: ss.prequential(ss.Conformal(ss.AMRules()), X, y),
+            ),
             "learn_one and label, 5,000 rows": (late_labels,),
-            "read_table, CSV, 500,000 rows": (lambda: ss.read_table(csv), "read_csv", lambda: pd.read_csv(csv, parse_dates=["time"])),
-            "read_table, Parquet, 500,000 rows": (lambda: ss.read_table(parquet), "read_parquet", lambda: pd.read_parquet(parquet)),
+            "read_table, CSV, 500,000 rows": (
+                lambda: ss.read_table(csv),
+                "read_csv",
+                lambda: pd.read_csv(csv, parse_dates=["time"]),
+            ),
+            "read_table, Parquet, 500,000 rows": (
+                lambda: ss.read_table(parquet),
+                "read_parquet",
+                lambda: pd.read_parquet(parquet),
+            ),
             "save a Blend": (lambda: blend.save(saved), "pickle", lambda: pickle.dumps(blend)),
             "load it": (lambda: ss.load(saved),),
             "its rules()": (blend.rules,),
             "its explain_one": (lambda: blend.explain_one(X[0]),),
             "draw a grid figure": (lambda: write_figures(study, Path(folder), "png"),),
-        }  # fmt: skip
+        }
         rows = []
         for task, (ours, *peer) in tasks.items():
             rows.append({"task": task, "ms": 1e3 * best_seconds(ours, 2)})
@@ -155,15 +183,15 @@ def scaling(data):
             seconds += time.perf_counter() - start
         return seconds, model.nbytes / 1e6
 
-    table = []
+    results = []
     for name in ("amrules", "cotraining", "random-amrules", "twin", "blend", "distillation"):
         make, rows = PRESETS[name], 2000 if name in SLOW else 20_000
         wide = [
-            best_seconds(lambda t=synthetic(rows, inputs), make=make: ss.prequential(make(), *t), 2)
-            for inputs in (10, 100, 1000)
+            best_seconds(lambda t=table, make=make: ss.prequential(make(), *t), 2)
+            for table in (synthetic(rows, inputs) for inputs in (10, 100, 1000))
         ]
         (short, small), (long, large) = (long_run(make(), rows) for rows in (10**6, 10**7))
-        table.append(
+        results.append(
             {
                 "learner": name,
                 "seconds_1M": short,
@@ -176,4 +204,4 @@ def scaling(data):
                 "time_1000_over_100_inputs": wide[2] / wide[1],
             }
         )
-    report("speed_scaling", table)
+    report("speed_scaling", results)

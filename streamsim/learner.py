@@ -1,6 +1,7 @@
 """The base of every stream learner: it checks and encodes input, and keeps the state."""
 
 import copy
+import math
 import struct
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
@@ -10,7 +11,6 @@ import numpy as np
 
 from streamsim.core.engine import Engine
 from streamsim.core.layout import Layout
-from streamsim.core.loop import NO_LATE_LABELS
 from streamsim.core.pending import Pending
 from streamsim.core.screen import HELD_ROWS, blank_screen, inner_at
 from streamsim.data.encoder import Encoder
@@ -110,15 +110,16 @@ class Learner(Settings):
             return prediction
         return named(engine.memo[: len(self._targets)], self._targets)
 
+    def _pack_label(self, y: Any) -> tuple[bytes, Names | None]:
+        if self._is_single and (y is None or isinstance(y, (float, int))):
+            return _pack_float(np.nan if y is None else y), self._targets
+        Y, targets = read_label(y, self._targets)
+        self._check_targets(Y.shape[1])
+        return Y.tobytes(), targets
+
     def _encode(self, x: Any, y: Any) -> tuple[Engine, bytes, bytes]:
         """A row to be learned, as packed floats, and an engine that fits it."""
-        targets = self._targets
-        if self._is_single and (y is None or isinstance(y, (float, int))):
-            packed_y = _pack_float(np.nan if y is None else y)
-        else:
-            Y, targets = read_label(y, targets)
-            self._check_targets(Y.shape[1])
-            packed_y = Y.tobytes()
+        packed_y, targets = self._pack_label(y)
         packed, engine = self._encoder.row(x, True), self._engine
         if (
             engine is None
@@ -133,26 +134,22 @@ class Learner(Settings):
         engine, packed, packed_y = self._encode(x, y)
         while not engine.learn_row(engine.state, packed, packed_y, engine.memo):
             engine.grow()
-        if id is not None and np.isnan(np.frombuffer(packed_y)).all():
+        if id is not None and _is_unlabeled(packed_y):
             self._pending.add(id, packed, engine.memo[: engine.ticket_size].tobytes())
 
     def label(self, id: Hashable, y: Any) -> None:
         """Give the label of a row that `learn_one` took with this `id`."""
-        Y, targets = read_label(y, self._targets)
-        self._check_targets(Y.shape[1])
+        packed_y, targets = self._pack_label(y)
         if id not in self._pending.rows:
             raise InputError(
                 f"no row waits under id {id!r}: it was never given, has its label, or was evicted"
             )
-        if not np.isnan(Y).all():
-            engine = self._prepare(targets) if targets is not self._targets else self._engine
-            assert engine is not None
-            x, tickets = self._pending.unpack(
+        if not _is_unlabeled(packed_y):
+            engine = self._prepare(targets)
+            x, ticket = self._pending.unpack(
                 [self._pending.rows.pop(id)], engine.layout, engine.ticket_size
             )
-            first = np.zeros(1, np.int64)
-            late = NO_LATE_LABELS._replace(x=x, tickets=tickets, before=first, slot=first, y=Y)
-            engine.run(x[:0], Y[:0], 1, late)
+            engine.learn_late(x[0], ticket[0], packed_y)
 
     def _chunks(self, X: Any, y: Any) -> Iterator[tuple[Engine, np.ndarray, np.ndarray]]:
         """A table to be learned, as floats, piece by piece. Bad input is refused first."""
@@ -275,6 +272,10 @@ class Learner(Settings):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self)._from_saved, self._saved()
+
+
+def _is_unlabeled(packed_y: bytes) -> bool:
+    return all(map(math.isnan, memoryview(packed_y).cast("d")))
 
 
 def _inside(engine: Engine) -> tuple[Any, Layout]:

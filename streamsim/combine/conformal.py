@@ -16,7 +16,7 @@ from streamsim.foreign import as_learner, check_member
 from streamsim.learner import Learner
 
 SPREAD, UNIT, INNER = 1, 4, 5  # in a ticket; UNIT is what this row's score is measured in
-WINDOW = 500  # recent scores
+WINDOW = 512  # recent scores; a power of two, for the binary search
 ERROR_RATE = 0.05
 
 HEADER = record(
@@ -55,9 +55,10 @@ def add_score(counts: Any, recent: np.ndarray, ranked: np.ndarray, score: float)
     known, place = min(counts.scores + 1, WINDOW), counts.scores % WINDOW
     hole = counts.scores
     if counts.scores >= WINDOW:
-        hole = 0
-        for value in ranked:
-            hole += value < recent[place]
+        hole, step = 0, WINDOW // 2
+        while step:
+            hole += step * (ranked[hole + step - 1] < recent[place])
+            step //= 2
     while hole > 0 and ranked[hole - 1] > score:
         ranked[hole], hole = ranked[hole - 1], hole - 1
     while hole < known - 1 and ranked[hole + 1] < score:

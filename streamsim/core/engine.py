@@ -74,6 +74,14 @@ class Engine:
         self.learn_row = code_for(loop.learn_row, *arguments)
         return self.learn_row(*arguments)
 
+    def learn_late(self, x: np.ndarray, ticket: np.ndarray, packed_y: bytes) -> None:
+        """Learn a row's label with the ticket that was issued for the row."""
+        while True:
+            np.concatenate([ticket, x, [1]], out=self.memo)
+            if self.learn_row(self.state, x.tobytes(), packed_y, self.memo):
+                return
+            self.grow()
+
     def run(
         self, X: np.ndarray, Y: np.ndarray, outputs: int, late: LateLabels = NO_LATE_LABELS
     ) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ import pandas as pd
 
 NUMBER, CATEGORY, TIME = "number", "category", "time"
 CALENDAR = ("hour", "weekday", "month", "day_sin", "day_cos", "year_sin", "year_cos")
+EPOCH, SECOND = datetime.datetime(1970, 1, 1), datetime.timedelta(seconds=1)
 DAY = 86_400
 YEAR = 31_556_952  # the mean Gregorian year, in seconds
 
@@ -59,19 +60,20 @@ def as_level(value: Any) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
-def as_time(value: Any) -> np.datetime64:
+def as_time(value: Any) -> datetime.datetime:
     """The time on the local clock, which is what daily and weekly habits follow."""
-    if kind_of(value) == NUMBER:
-        raise ValueError("a number is not a time")
-    return pd.Timestamp(value).tz_localize(None).to_datetime64()
+    if not isinstance(value, datetime.datetime):
+        if kind_of(value) == NUMBER:
+            raise ValueError("a number is not a time")
+        value = pd.Timestamp(value)
+    return datetime.datetime(
+        value.year, value.month, value.day, value.hour, value.minute, value.second
+    )
 
 
-def calendar(times: Any) -> tuple[Any, ...]:
-    """The CALENDAR inputs of a datetime64, or of an array of them."""
-    seconds = times.astype("M8[s]").astype(np.int64)
+def _calendar(seconds: Any, month: Any) -> tuple[Any, ...]:
     day, year = seconds % DAY * (2 * np.pi / DAY), seconds % YEAR * (2 * np.pi / YEAR)
     weekday = (seconds // DAY + 3) % 7  # Monday is 0
-    month = times.astype("M8[M]").astype(np.int64) % 12 + 1
     return (
         seconds % DAY / 3600,
         weekday,
@@ -81,3 +83,13 @@ def calendar(times: Any) -> tuple[Any, ...]:
         np.sin(year),
         np.cos(year),
     )
+
+
+def calendar_of_time(time: datetime.datetime) -> tuple[float, ...]:
+    return _calendar((time - EPOCH) // SECOND, time.month)
+
+
+def calendar_of_times(times: np.ndarray) -> np.ndarray:
+    """CALENDAR × row, from datetime64; NaN where there is no time."""
+    seconds, months = (times.astype(unit).astype(np.int64) for unit in ("M8[s]", "M8[M]"))
+    return np.where(np.isnat(times), np.nan, _calendar(seconds, months % 12 + 1))

@@ -15,7 +15,16 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from streamsim.data.columns import CALENDAR, CATEGORY, NUMBER, TIME, Column, calendar, is_missing
+from streamsim.data.columns import (
+    CALENDAR,
+    CATEGORY,
+    NUMBER,
+    TIME,
+    Column,
+    calendar_of_time,
+    calendar_of_times,
+    is_missing,
+)
 from streamsim.data.values import NUMERIC_OBJECTS, Cells, read_frame, read_value
 from streamsim.errors import InputError
 
@@ -46,6 +55,7 @@ class Encoder:
         self.columns = columns
         self._kinds = {column.source: column.kind for column in columns}
         self._places = {(column.source, column.part): j for j, column in enumerate(columns)}
+        self._numbers = {c.source: j for j, c in enumerate(columns) if c.kind == NUMBER}
         self._blank = [0.0 if column.is_level else np.nan for column in columns]
         self._pack = struct.Struct(f"{len(columns)}d").pack
         sources = list(self._kinds)
@@ -90,8 +100,11 @@ class Encoder:
         return self._named_row(x, learn)
 
     def _named_row(self, x: Mapping[Hashable, Any], learn: bool) -> bytes:
-        values, news = self._blank.copy(), []
+        values, numbers, news = self._blank.copy(), self._numbers, []
         for source, value in x.items():
+            if type(value) is float and source in numbers:
+                values[numbers[source]] = value
+                continue
             if is_missing(value):
                 continue
             kind, value = read_value(source, value, self._kinds.get(source))
@@ -100,7 +113,7 @@ class Encoder:
             if place is None:
                 news.append(News(0, source, kind, value if kind == CATEGORY else ""))
             elif kind == TIME:
-                values[place : place + len(CALENDAR)] = calendar(value)
+                values[place : place + len(CALENDAR)] = calendar_of_time(value)
             else:
                 values[place] = 1.0 if kind == CATEGORY else value
         if news:
@@ -152,9 +165,13 @@ class Encoder:
             raise InputError(f"two columns are named {twice!r}: rename or drop one")
         self._check_names(sources)
         _check_width(len(sources))
-        read = read_frame(frame, self._kinds)
+        read, matrix = read_frame(frame, self._kinds)
         if learn and len(frame):
             self._extend([n for s, cells in read.items() for n in self._news(s, cells)], sources)
+        if matrix is not None and all(source in read for source in self._kinds):
+            place = {source: j for j, source in enumerate(sources)}
+            places = np.array([place[source] for source in self._kinds], int)
+            return lambda rows: np.ascontiguousarray(matrix[rows][:, places])
 
         def encode(rows: slice) -> np.ndarray:
             out = np.empty((len(self.columns), rows.stop - rows.start))
@@ -177,6 +194,8 @@ class Encoder:
             ]
         if cells.kind is None or source in self._kinds:
             return []
+        if cells.values[0] == cells.values[0]:
+            return [News(0, source, cells.kind)]
         present = cells.values == cells.values
         return [News(int(np.argmax(present)), source, cells.kind)] if present.any() else []
 
@@ -185,8 +204,7 @@ class Encoder:
             out[self._places[source, ""]] = cells.values
         elif cells.kind == TIME:
             start = self._places[source, CALENDAR[0]]
-            parts = calendar(cells.values)
-            out[start : start + len(CALENDAR)] = np.where(np.isnat(cells.values), np.nan, parts)
+            out[start : start + len(CALENDAR)] = calendar_of_times(cells.values)
         else:
             places = [self._places.get((source, level), -1) for level in cells.levels]
             place_of_row = np.array([*places, -1])[cells.values]

@@ -71,10 +71,14 @@ def read_cells(source: Hashable, column: pd.Series, kind: str | None) -> Cells:
     return Cells(kind, np.array([*values, None], "M8[us]" if kind == TIME else float)[codes])
 
 
-def read_frame(frame: pd.DataFrame, kinds: Mapping[Hashable, str]) -> dict[Hashable, Cells]:
+def read_frame(
+    frame: pd.DataFrame, kinds: Mapping[Hashable, str]
+) -> tuple[dict[Hashable, Cells], np.ndarray | None]:
+    """Each column's cells and, if they are all plain numbers, the same as one float64 matrix."""
     sources = frame.columns.tolist()
-    numeric = all(kinds.get(source, NUMBER) == NUMBER for source in sources)
-    if numeric and all(dtype == np.float64 for dtype in frame.dtypes):  # spares a Series a column
-        return {s: Cells(NUMBER, v) for s, v in zip(sources, frame.to_numpy().T, strict=True)}
-    columns = (column for _, column in frame.items())
-    return {s: read_cells(s, c, kinds.get(s)) for s, c in zip(sources, columns, strict=True)}
+    is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes)
+    if is_plain and all(kinds.get(source, NUMBER) == NUMBER for source in sources):
+        matrix = frame.to_numpy(np.float64)  # spares a Series for each column
+        return {s: Cells(NUMBER, v) for s, v in zip(sources, matrix.T, strict=True)}, matrix
+    columns = zip(sources, (column for _, column in frame.items()), strict=True)
+    return {s: read_cells(s, column, kinds.get(s)) for s, column in columns}, None

@@ -42,7 +42,9 @@ class Memory(NamedTuple):
     y: np.ndarray
     scaling: np.ndarray  # (CENTER, INVERSE_SPREAD) × input
     key_inputs: np.ndarray
-    keys: np.ndarray  # key input × place
+    keys: (
+        np.ndarray
+    )  # (place // LANES) × key input × (place % LANES), so a search reads straight on
 
 
 def blank_memory(capacity: int, width: int) -> Memory:
@@ -53,7 +55,7 @@ def blank_memory(capacity: int, width: int) -> Memory:
         y,
         zeros((2, width)),
         zeros(KEY_INPUTS, KEY),
-        zeros((KEY_INPUTS, capacity)),
+        zeros((capacity // LANES, KEY_INPUTS, LANES)),
     )
 
 
@@ -91,7 +93,8 @@ def write_keys(memory: Memory, place: int) -> None:
     row = scratch(memory.x.shape[1], np.float32)
     network_row(memory, memory.x[place], row)
     for k in range(memory.header[0].n_keys):
-        memory.keys[k, place] = row[memory.key_inputs[k].input] * memory.key_inputs[k].weight
+        key = memory.key_inputs[k]
+        memory.keys[place // LANES, k, place % LANES] = row[key.input] * key.weight
 
 
 @kernel
@@ -163,7 +166,7 @@ def nearest(memory: Memory, row: np.ndarray, places: np.ndarray) -> int:
     while first + LANES > counts.oldest:
         squares = splat(0.0)
         for k in range(counts.n_keys):
-            gap = load(memory.keys, (k, start)) - query[k]
+            gap = load(memory.keys, (start // LANES, k, 0)) - query[k]
             squares = fma(gap, gap, squares)
         closer = bits(squares < worst)
         store(block, 0, squares)

@@ -29,8 +29,8 @@ from streamsim.twin.network import FIRST_BIAS, blank_like, blank_network, random
 from streamsim.twin.online_explain import explain_twin
 from streamsim.twin.online_kernels import (
     HEADER,
-    N_ESTIMATES,
     MEAN,
+    N_ESTIMATES,
     NEAR,
     PLAIN,
     SPREAD,
