@@ -24,7 +24,7 @@ from streamsim.rules.kernels import (
     predict_rules,
     rule_ticket_size,
 )
-from streamsim.rules.level import LEVEL, corrected, follow_level
+from streamsim.rules.level import LEVEL, follow_level, issue
 from streamsim.rules.listing import RuleReader
 from streamsim.rules.state import RuleSet
 
@@ -60,9 +60,9 @@ def member(stacked: RuleSet, m: int) -> RuleSet:
 
 @inline
 def member_part(k: int, m: int) -> slice:
-    """A ticket has k predictions, the spread, the k predictions without the level, then these."""
+    """A ticket has k predictions, the spread, two numbers a target for the level, then these."""
     size = rule_ticket_size(k)
-    return slice(2 * k + 1 + m * size, 2 * k + 1 + (m + 1) * size)
+    return slice(3 * k + 1 + m * size, 3 * k + 1 + (m + 1) * size)
 
 
 def predict_ensemble(state: EnsembleState, x: np.ndarray, ticket: np.ndarray) -> None:
@@ -77,8 +77,7 @@ def predict_ensemble(state: EnsembleState, x: np.ndarray, ticket: np.ndarray) ->
         for i in range(k + 1):
             ticket[i] += own[i] / count
     for target in range(k):
-        ticket[k + 1 + target] = ticket[target]
-        ticket[target] = corrected(state.levels[target], ticket[target])
+        ticket[target] = issue(state.levels[target], ticket[target], ticket, k + 1 + 2 * target)
 
 
 def learn_ensemble(
@@ -110,7 +109,7 @@ def learn_ensemble(
     for target in range(k):
         if settings.level_rate > 0 and not (is_pseudo or np.isnan(y[target])):
             follow_level(
-                state.levels[target], y[target], ticket[k + 1 + target], settings.level_rate
+                state.levels[target], y[target], ticket, k + 1 + 2 * target, settings.level_rate
             )
     return False
 
@@ -184,7 +183,7 @@ class RandomAMRules(Learner):
         return EnsembleState(settings, zeros(len(layout.targets), LEVEL), scaler, members)
 
     def _ticket_size(self, targets: int) -> int:
-        return 2 * targets + 1 + self.members * rule_ticket_size(targets)
+        return 3 * targets + 1 + self.members * rule_ticket_size(targets)
 
     def _rule_sets(self, state: EnsembleState, layout: Layout) -> dict[str, Any]:
         states = (AMRulesState(state.scaler, member(state.members, m)) for m in range(self.members))

@@ -24,7 +24,7 @@ class Blueprint(Protocol):
 class Engine:
     def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
         self._blueprint = blueprint
-        self._code: dict[Any, Callable[..., Any]] = {}
+        self._code: dict[str, Callable[..., Any]] = {}
         self._steps = 256
         self.ticket_size = blueprint._whole_ticket_size(len(layout.targets))
         self.predict_row: Callable[..., float] = self._first_predict_row
@@ -60,9 +60,10 @@ class Engine:
         self.reshape(capacity=4 * self.layout.capacity)
 
     def _call(self, entry: Any, *arguments: Any) -> Any:
-        if entry not in self._code:
-            self._code[entry] = code_for(entry, self.state, *arguments)
-        return self._code[entry](self.state, *arguments)
+        name = entry.__name__  # not the entry: tools that size a model would walk all of Numba
+        if name not in self._code:
+            self._code[name] = code_for(entry, self.state, *arguments)
+        return self._code[name](self.state, *arguments)
 
     # Each replaces itself with the compiled code, so that later rows pay for no Python frame.
 

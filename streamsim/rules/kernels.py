@@ -21,18 +21,18 @@ from streamsim.rules.leaves import (
     train_leaf,
     uses_line,
 )
-from streamsim.rules.level import corrected, follow_level
+from streamsim.rules.level import follow_level, issue
 from streamsim.rules.scaling import rescale
 from streamsim.rules.state import BLOCK, DEFAULT, RuleSet
 from streamsim.rules.trees import firing_rules, oldest_covering_rule
 
-# A ticket's fields after the k predictions. From UNSHIFTED on: the k predictions without the level.
-SPREAD, SLOT, VERSION, UNSHIFTED = range(4)
+# A ticket's fields after the k predictions. From LEVELS on, two a target are the level's.
+SPREAD, SLOT, VERSION, LEVELS = range(4)
 
 
 @inline
 def rule_ticket_size(targets: int) -> int:
-    return 2 * targets + UNSHIFTED
+    return 3 * targets + LEVELS
 
 
 @inline
@@ -60,8 +60,7 @@ def predict_rules(rules: RuleSet, x: np.ndarray, ticket: np.ndarray) -> None:
             value = leaf_prediction(rules, slot, target, x)
         else:
             value = unordered_prediction(rules, target, x)
-        ticket[k + UNSHIFTED + target] = value
-        ticket[target] = corrected(rules.levels[target], value)
+        ticket[target] = issue(rules.levels[target], value, ticket, k + LEVELS + 2 * target)
     ticket[k + SPREAD] = recent_error(rules.heads[slot, 0])
     ticket[k + SLOT], ticket[k + VERSION] = slot, settings.version
 
@@ -128,8 +127,8 @@ def learn_rules(
     for target in range(k):
         if is_label and not np.isnan(y[target]):
             if settings.level_rate > 0:
-                value = ticket[k + UNSHIFTED + target]
-                follow_level(rules.levels[target], y[target], value, settings.level_rate)
+                at = k + LEVELS + 2 * target
+                follow_level(rules.levels[target], y[target], ticket, at, settings.level_rate)
             if settings.start_over:
                 drifted += has_drifted(
                     rules.watches[target], y[target], abs(y[target] - ticket[target])

@@ -42,8 +42,15 @@ def corrected(level: Any, value: float) -> float:
 
 
 @inline
-def follow_level(level: Any, y: float, value: float, rate: float) -> None:
-    """Take in a true label, and the value that the rules alone gave for it."""
+def issue(level: Any, value: float, ticket: np.ndarray, at: int) -> float:
+    """The corrected value. The ticket keeps, from `at`, what a late label must be compared with."""
+    ticket[at], ticket[at + 1] = value, level.residual
+    return corrected(level, value)
+
+
+@inline
+def follow_level(level: Any, y: float, ticket: np.ndarray, at: int, rate: float) -> None:
+    value, carried = ticket[at], ticket[at + 1]
     level.labels += 1
     if level.labels > 1:  # the first label finds a prediction of 0
         residual, departure = y - trusted(level, value), value - level.recent_mean
@@ -51,8 +58,8 @@ def follow_level(level: Any, y: float, value: float, rate: float) -> None:
         level.failed = FADING * level.failed + departure * (value - y) - TINY
         level.doubt = min(max(level.failed / level.claimed - CHANCE_DOUBT, 0.0), 1.0)
 
-        level.agreement = FADING * level.agreement + level.residual * residual - TINY
-        level.energy = FADING * level.energy + level.residual**2 + TINY
+        level.agreement = FADING * level.agreement + carried * residual - TINY
+        level.energy = FADING * level.energy + carried**2 + TINY
         level.residual += rate * (residual - level.residual)
         carry = (level.agreement / level.energy - CHANCE_CARRY) * (1 / (1 - CHANCE_CARRY))
         level.shift = min(max(carry, 0.0), 1.0) * level.residual

@@ -52,7 +52,7 @@ def choose_edges(rules: RuleSet, slot: int) -> None:
 
 @kernel
 def move_cut(rules: RuleSet, slot: int, j: int, edge: float, all_above: bool) -> None:
-    """Give up the cut between the two smallest bins, for one that every row so far is on one side of."""
+    """Give up the cut between the two smallest bins, for one with every row so far on one side."""
     counts, weight = rules.above[slot, 0, :, COUNT, j], rules.rules[slot].tallied
     spare, least = 0, np.inf
     for cut in range(CUTS):

@@ -58,7 +58,7 @@ def run_study(
 def _finished(
     jobs: Sequence[Job], data: Mapping[str, Any], threads: int | None, executor: Any
 ) -> Iterator[tuple[Job, Rows]]:
-    pool = executor or ThreadPoolExecutor(threads or cores())
+    pool: Any = executor or ThreadPoolExecutor(threads or cores())
     options: dict[str, Any] = {}
     completed: Any = as_completed
     if hasattr(pool, "scatter"):

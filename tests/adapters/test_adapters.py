@@ -31,18 +31,20 @@ def test_scikit_learns_checks(make):
     assert len(results) > 40
 
 
-@pytest.mark.parametrize("delay", [0, 25])
-def test_rivers_evaluator_reports_our_mae(delay):
+def test_rivers_evaluator_reports_our_mae():
     frame, y = sensors()
     stream = zip(frame.to_dict("records"), y, strict=True)
-    # River counts the row itself in a delay.
-    theirs = evaluate.progressive_val_score(
-        stream, RiverRegressor(ss.AMRules()), metrics.MAE(), delay=delay + 1
-    )
-    assert theirs.get() == pytest.approx(
-        ss.prequential(ss.AMRules(), frame, y, delay=delay).metrics["mae"],
-        rel=1e-9 if delay == 0 else 0.02,
-    )
+    theirs = evaluate.progressive_val_score(stream, RiverRegressor(ss.AMRules()), metrics.MAE())
+    assert theirs.get() == pytest.approx(ss.prequential(ss.AMRules(), frame, y).metrics["mae"])
+
+
+def test_rivers_evaluator_can_delay_the_labels():
+    X, y = friedman(300)
+    stream = zip(pd.DataFrame(X).to_dict("records"), y, strict=True)
+    model = RiverRegressor(ss.RunningMean(rate=0.2))
+    theirs = evaluate.progressive_val_score(stream, model, metrics.MAE(), delay=26)
+    ours = ss.prequential(ss.RunningMean(rate=0.2), X, y, delay=25)  # River counts the row itself
+    assert theirs.get() == pytest.approx(ours.metrics["mae"])
 
 
 def test_river_models_run_in_our_simulator_and_ours_in_its_pipelines():

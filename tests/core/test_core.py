@@ -163,4 +163,6 @@ def test_a_jump_keeps_the_model_and_a_switching_level_is_learned():
     assert all(abs(rule.line.intercept - 1e6) < 100 for rule in model.rules())
     is_on = np.arange(6000) // 100 % 2
     issued = predictions(ss.AMRules(), np.column_stack([X, is_on]), y + 2000 * is_on)
-    assert abs(issued - y - 2000 * is_on)[4000::100].mean() < 100  # the first row after each switch
+    assert (
+        np.median(abs(issued - y - 2000 * is_on)[4000::100]) < 50
+    )  # the first row after each switch

@@ -181,3 +181,11 @@ def test_rules_that_have_come_to_mislead_are_not_trusted():
         for r in (0.6, 0)
     ]
     assert errors[0] < min(errors[1], 1.05 * y.std())
+
+
+def test_a_residual_is_not_carried_further_than_a_delay_allows():
+    X, y = friedman(8000)
+    y += np.convolve(np.random.default_rng(1).normal(size=8009), np.ones(10), "valid")
+    for delay, most in ((0, 0.8), (30, 1.01)):
+        on, off = (ss.prequential(ss.AMRules(level_rate=r), X, y, delay=delay) for r in (0.6, 0))
+        assert on.metrics["rmse"] < most * off.metrics["rmse"]
