@@ -3,6 +3,7 @@
 import copy
 import math
 import struct
+import weakref
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -89,7 +90,9 @@ class Learner(Settings):
                 self._check()
                 self._check_inputs(len(self._encoder.keys))
                 layout = Layout(self._encoder.columns, targets or (None,), self._first_capacity)
-                self._engine = Engine(self, layout)
+                self._engine = Engine(
+                    weakref.proxy(self), layout
+                )  # no cycle: memory is freed at once
             except InputError:
                 self._encoder = Encoder() if self._engine is None else self._encoder
                 raise

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -27,8 +28,6 @@ class Engine:
         self._code: dict[str, Callable[..., Any]] = {}
         self._steps = 256
         self.ticket_size = blueprint._whole_ticket_size(len(layout.targets))
-        self.predict_row: Callable[..., float] = self._first_predict_row
-        self.learn_row: Callable[..., bool] = self._first_learn_row
         self._rebuild(layout)
 
     def _rebuild(self, layout: Layout) -> None:
@@ -60,20 +59,17 @@ class Engine:
         self.reshape(capacity=4 * self.layout.capacity)
 
     def _call(self, entry: Any, *arguments: Any) -> Any:
-        name = entry.__name__  # not the entry: tools that size a model would walk all of Numba
-        if name not in self._code:
-            self._code[name] = code_for(entry, self.state, *arguments)
-        return self._code[name](self.state, *arguments)
+        if entry.__name__ not in self._code:
+            self._code[entry.__name__] = code_for(entry, self.state, *arguments)
+        return self._code[entry.__name__](self.state, *arguments)
 
-    # Each replaces itself with the compiled code, so that later rows pay for no Python frame.
+    @cached_property
+    def predict_row(self) -> Callable[..., float]:
+        return code_for(loop.predict_row, self.state, b"", self.memo)
 
-    def _first_predict_row(self, *arguments: Any) -> float:
-        self.predict_row = code_for(loop.predict_row, *arguments)
-        return float(self.predict_row(*arguments))
-
-    def _first_learn_row(self, *arguments: Any) -> bool:
-        self.learn_row = code_for(loop.learn_row, *arguments)
-        return self.learn_row(*arguments)
+    @cached_property
+    def learn_row(self) -> Callable[..., bool]:
+        return code_for(loop.learn_row, self.state, b"", b"", self.memo)
 
     def learn_late(self, x: np.ndarray, ticket: np.ndarray, packed_y: bytes) -> None:
         """Learn a row's label with the ticket that was issued for the row."""

@@ -91,7 +91,9 @@ def code_for(function: Any, state: Any, *arguments: Any) -> Callable[..., Any]:
     if key[1] is None:
         return getattr(function, "py_func", function)
     if key not in _SPECIALIZED:
-        _SPECIALIZED[key] = specialize(function, state, *arguments)
+        code = specialize(function, state, *arguments)
+        # Tools that size a model, such as River's, stop at a function but would walk all of Numba.
+        _SPECIALIZED[key] = lambda *values: code(*values)
     return _SPECIALIZED[key]
 
 

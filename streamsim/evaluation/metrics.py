@@ -58,6 +58,7 @@ def _add_rows(
                 total[OVERSHOOT] += overshoot
 
 
+@np.errstate(over="ignore")
 def _merge(sums: np.ndarray, axis: int) -> np.ndarray:
     merged = sums.sum(axis=axis)
     merged[..., Y_MAX] = sums[..., Y_MAX].max(axis=axis, initial=0)

@@ -24,6 +24,7 @@ PUBLISHED: dict[str, Any] = {
     "keep_both": False,
     "rate": 0.025,
     "rate_decay": 0.001,
+    "head_start": 0,
     "damping": 0.0,
     "averaging": 1.0,
     "level_rate": 0.0,
@@ -54,6 +55,7 @@ class AMRules(Learner):
         max_rules: The cap. At it, rules go on learning, and idle ones make way for new ones.
         rate: The perceptron's learning rate.
         rate_decay: After n rows the rate is divided by 1 + n × this, and at most by 10.
+        head_start: A new model's rate is higher, and comes down to `rate` over this many rows.
         damping: A slope's step is divided by 1 + this × the standardized row's squared length.
         averaging: Predictions use weights averaged at this rate; 1 is no averaging.
         level_rate: How fast a shift that all rules share follows their residuals. At 0 there is
@@ -85,6 +87,7 @@ class AMRules(Learner):
     max_rules: int = 128
     rate: float = 0.05
     rate_decay: float = 0.001
+    head_start: int = 50
     damping: float = 0.2
     averaging: float = 0.02
     level_rate: float = 0.6
@@ -111,7 +114,7 @@ class AMRules(Learner):
             check_range(name, getattr(self, name), 1e-6, 1)
         for name in ("tie", "residual_share", "rate_decay", "level_rate"):
             check_range(name, getattr(self, name), 0, 1)
-        for name in ("min_gain", "damping", "warning_threshold", "drift_threshold"):
+        for name in ("min_gain", "head_start", "damping", "warning_threshold", "drift_threshold"):
             check_range(name, getattr(self, name), 0)
         check_range("anomaly_threshold", self.anomaly_threshold, -float("inf"), 0)
         for name in ("start_over", "bends", "keep_both", "ordered", "trust_pseudo_labels"):

@@ -110,6 +110,8 @@ def train_leaf(
     if limit > 0:
         error = min(max(error, -limit), limit)
     slowness = min(1 + age * settings.rate_decay, SLOWEST) / (settings.rate * weight)
+    if settings.rows < settings.head_start:
+        slowness *= settings.rows / settings.head_start
     # Neither step can take more than half of the error, so the line never overshoots.
     step = error / max(slowness * (1 + settings.damping * norm), 2 * norm)
     head.bias += error / max(slowness, 2.0)

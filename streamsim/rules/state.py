@@ -28,6 +28,7 @@ SETTINGS = {
     "max_rules": i64,
     "rate": f64,
     "rate_decay": f64,
+    "head_start": f64,
     "damping": f64,
     "averaging": f64,
     "level_rate": f64,

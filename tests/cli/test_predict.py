@@ -16,7 +16,8 @@ RULES = "--learner amrules --model m.npz"
 
 
 def table(text):
-    return pd.read_csv(io.StringIO(text), float_precision="round_trip")
+    cells = pd.read_csv(io.StringIO(text), dtype=str)
+    return cells.apply(lambda column: column if column.name == "id" else column.map(float))
 
 
 def labels_seen(path="m.npz"):

@@ -44,7 +44,7 @@ class Rule:
         self.odd_run = self.odd_run + 1 if odd else 0
         return 0 < self.odd_run <= 4
 
-    def train(self, x, y, s):
+    def train(self, x, y, s, boost):
         """Returns the drift signal, and the value that cuts are judged on."""
         z, is_first = self.z(x), self.mean_rows == 0
         if is_first:
@@ -63,7 +63,7 @@ class Rule:
         self.mean_rows = min(self.mean_rows + 1, 4000)
         self.mean += (y - self.mean) / self.mean_rows
         error = np.clip(y - self.learned @ z, -4 * self.line_error, 4 * self.line_error)
-        rate, norm = s.rate / min(1 + self.age * s.rate_decay, 10), z[:-1] @ z[:-1]
+        rate, norm = boost * s.rate / min(1 + self.age * s.rate_decay, 10), z[:-1] @ z[:-1]
         self.learned[:-1] += error * z[:-1] / max((1 + s.damping * norm) / rate, 2 * norm)
         self.learned[-1] += error * min(rate, 0.5)
         self.averaged += max(s.averaging, 25 / (25 + self.age)) * (self.learned - self.averaged)
@@ -171,7 +171,7 @@ class PlainAMRules:
         if rule.is_anomaly(x, s.anomaly_threshold):
             self.anomalies += 1
             return None
-        signal, value = rule.train(x, y, s)
+        signal, value = rule.train(x, y, s, max(s.head_start / self.labels, 1))
         excess = rule.page_hinkley(signal)
         if excess > s.warning_threshold:
             rule.age = min(rule.age, 30)
