@@ -42,7 +42,7 @@ def _library_errors(form: str) -> Iterator[None]:
     try:
         yield
     except ImportError:
-        raise InputError(f"to read {form}, run: pip install 'streamsim[formats]'") from None
+        raise InputError(f"to read {form}, install streamsim's `formats` extra") from None
     except Exception as error:  # a damaged file fails in these libraries in many ways
         reason = " ".join(str(error).split())[:120]
         raise InputError(f"cannot read it as {form} ({reason}); save it again") from None
