@@ -12,6 +12,7 @@ import numpy as np
 
 from streamsim.core.layout import Layout
 from streamsim.core.protocol import HIGH, KERNELS, Kernels
+from streamsim.data.columns import TIME
 from streamsim.data.targets import named
 from streamsim.errors import InputError
 from streamsim.learner import Learner
@@ -21,12 +22,12 @@ class ForeignState:
     def __init__(self, model: Any, layout: Layout, in_place: bool) -> None:
         self.model = model if in_place else copy.deepcopy(model)
         self.layout = layout
-        self._keys = [c.source_name if c.is_level else c.name for c in layout.columns]
+        self._keys = [c.name if c.kind == TIME else c.source for c in layout.columns]
 
     def take_over(self, old: "ForeignState") -> None:
         self.model = old.model if old.model is self.model else copy.deepcopy(old.model)
 
-    def _row(self, x: np.ndarray) -> dict[str, Any]:
+    def _row(self, x: np.ndarray) -> dict[Any, Any]:
         """Categories are text again, and what is missing is left out."""
         cells = zip(self._keys, self.layout.columns, x.tolist(), strict=True)
         return {

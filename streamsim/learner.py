@@ -13,7 +13,8 @@ import numpy as np
 from streamsim.core.engine import Engine
 from streamsim.core.layout import Layout
 from streamsim.core.pending import Pending
-from streamsim.core.screen import HELD_ROWS, blank_screen, inner_at
+from streamsim.core.screen import HELD_ROWS, ScreenState, blank_screen, inner_at
+from streamsim.core.state import arrays
 from streamsim.data.encoder import Encoder
 from streamsim.data.targets import Names, named, read_label, read_labels
 from streamsim.errors import InputError, check_choice
@@ -90,28 +91,39 @@ class Learner(Settings):
                 self._check()
                 self._check_inputs(len(self._encoder.keys))
                 layout = Layout(self._encoder.columns, targets or (None,), self._first_capacity)
-                self._engine = Engine(
-                    weakref.proxy(self), layout
-                )  # no cycle: memory is freed at once
+                # A proxy, since a cycle would keep a dropped model's memory until a collection.
+                self._engine = Engine(weakref.proxy(self), layout)
             except InputError:
                 self._encoder = Encoder() if self._engine is None else self._encoder
                 raise
         elif self._engine.layout.columns is not self._encoder.columns or targets != self._targets:
-            self._engine.reshape(columns=self._encoder.columns, targets=targets or (None,))
+            self._widen(self._engine, targets or (None,))
         self._targets = targets
         self._is_single = targets is not None and len(targets) == 1
         return self._engine
 
+    def _widen(self, engine: Engine, targets: Names) -> None:
+        layout = engine.layout._replace(columns=self._encoder.columns, targets=targets)
+        kept = engine.snapshot()
+        if (
+            not engine.layout.columns
+            and isinstance(engine.state, ScreenState)
+            and engine.count("n_held") < HELD_ROWS
+        ):
+            # These are the first columns, and the learner has seen nothing: it starts with them.
+            kept |= dict(arrays(self._blank(layout), "state.inner"))
+        engine.rebuild(layout, kept)
+
     def predict_one(self, x: Any) -> Any:
         """A finite float, 0 before any label. Several targets give a dict, or an array."""
-        engine = self._engine
-        packed = self._encoder.row(x)
+        engine, packed = self._engine, self._encoder.row(x)
         if engine is None:
             return 0.0
-        prediction = engine.predict_row(engine.state, packed, engine.memo)
+        if engine.layout.columns is not self._encoder.columns:  # a widening was interrupted
+            self._prepare(self._targets)
         if self._is_single or self._targets is None:
-            return prediction
-        return named(engine.memo[: len(self._targets)], self._targets)
+            return engine.predict_row(engine.state, packed, engine.memo)
+        return named(engine.outputs_of_row(packed)[: len(self._targets)], self._targets)
 
     def _pack_label(self, y: Any) -> tuple[bytes, Names | None]:
         if self._is_single and (y is None or isinstance(y, (float, int))):
@@ -133,7 +145,13 @@ class Learner(Settings):
         return engine, packed, packed_y
 
     def learn_one(self, x: Any, y: Any = None, *, id: Hashable = None) -> None:
-        """Learn from a row. If it has an `id` and no label, `label` can supply one later."""
+        """Learn from a row. If it has an `id` and no label, `label` can supply one later.
+
+        With a label and the id of a waiting row, this is `label`.
+        """
+        if id is not None and id in self._pending and not _is_unlabeled(self._pack_label(y)[0]):
+            self.label(id, y)
+            return
         engine, packed, packed_y = self._encode(x, y)
         while not engine.learn_row(engine.state, packed, packed_y, engine.memo):
             engine.grow()
@@ -143,14 +161,14 @@ class Learner(Settings):
     def label(self, id: Hashable, y: Any) -> None:
         """Give the label of a row that `learn_one` took with this `id`."""
         packed_y, targets = self._pack_label(y)
-        if id not in self._pending.rows:
+        if id not in self._pending:
             raise InputError(
                 f"no row waits under id {id!r}: it was never given, has its label, or was evicted"
             )
         if not _is_unlabeled(packed_y):
             engine = self._prepare(targets)
             x, ticket = self._pending.unpack(
-                [self._pending.rows.pop(id)], engine.layout, engine.ticket_size
+                [self._pending.pop(id)], engine.layout, engine.ticket_size
             )
             engine.learn_late(x[0], ticket[0], packed_y)
 
@@ -175,7 +193,9 @@ class Learner(Settings):
         out = np.zeros((count_rows(X), self._outputs()))
         for start, piece in self._encoder.pieces(X, CHUNK_CELLS):
             if self._engine is not None:
-                out[start : start + len(piece)] = self._engine.predict(piece, out.shape[1])
+                out[start : start + len(piece)] = self._prepare(self._targets).predict(
+                    piece, out.shape[1]
+                )
         return out
 
     def _predict_and_learn(self, X: Any, y: Any, ids: Any = None) -> np.ndarray:
@@ -206,8 +226,8 @@ class Learner(Settings):
         if target is not None:
             check_choice("target", target, engine.layout.targets)
         index = 0 if target is None else engine.layout.targets.index(target)
-        prediction = float(engine.predict(row[None], index + 1)[0, index])
-        if engine.state.header[0].n_held < HELD_ROWS:
+        prediction = float(self._prepare(self._targets).predict(row[None], index + 1)[0, index])
+        if engine.count("n_held") < HELD_ROWS:
             return Explanation(prediction)
         with np.errstate(all="ignore"):
             parts = self._explain(*_inside(engine), row, index)
@@ -215,7 +235,8 @@ class Learner(Settings):
         return parts + Explanation(prediction - parts.prediction)
 
     def _readers(self) -> dict[str, Any]:
-        return self._rule_sets(*_inside(self._engine)) if self._engine else {}
+        has_started = self._engine and self._engine.count("n_held") == HELD_ROWS
+        return self._rule_sets(*_inside(self._engine)) if self._engine and has_started else {}
 
     def rules(self) -> list[Any]:
         """Each `Rule` that takes part in the prediction, in the names and units of the inputs."""
@@ -252,29 +273,31 @@ class Learner(Settings):
         meta = self.describe() | {"metadata": self.metadata}
         if (engine := self._engine) is None:
             return meta, {}
+        self._prepare(self._targets)
         meta |= {
             "encoder": self._encoder.to_dict(),
             "targets": self._targets,
             "capacity": engine.layout.capacity,
-            "pending": list(self._pending.rows),
+            "pending": self._pending.saved_ids(),
             "pending_evicted": self._pending.evicted,
         }
         return meta, engine.snapshot() | self._pending.to_arrays(engine.layout, engine.ticket_size)
 
     @classmethod
-    def _from_saved(cls, meta: dict[str, Any], arrays: Mapping[str, Any]) -> Self:
+    def _from_saved(cls, meta: dict[str, Any], saved: Mapping[str, Any]) -> Self:
         model = cls.from_description(meta)
         model.metadata = copy.deepcopy(meta["metadata"])
         if "encoder" in meta:
             model._encoder = Encoder.from_dict(meta["encoder"])
             engine = model._prepare(tuple(meta["targets"]) if meta["targets"] else None)
-            engine.restore(engine.layout._replace(capacity=meta["capacity"]), arrays)
-            model._pending.restore(meta["pending"], arrays)
+            engine.rebuild(engine.layout._replace(capacity=meta["capacity"]), saved)
+            model._pending.restore(meta["pending"], saved)
             model._pending.evicted = meta["pending_evicted"]
         return model
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self)._from_saved, self._saved()
+        meta, saved = self._saved()
+        return type(self)._from_saved, (meta | {"params": self.get_params()}, saved)
 
 
 def _is_unlabeled(packed_y: bytes) -> bool:

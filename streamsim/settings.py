@@ -67,7 +67,7 @@ class Settings:
     def from_description(cls, description: dict[str, Any]) -> Self:
         params = {
             name: model_class(value["class"]).from_description(value)
-            if isinstance(value, dict)
+            if type(value) is dict
             else value
             for name, value in description["params"].items()
         }

@@ -19,13 +19,17 @@ VERSION = 1
 PathLike = str | os.PathLike[str]
 
 
+def check_folder(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise InputError(f"there is no folder {path.parent} to save in: make it first")
+
+
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
     """The file is replaced whole or not at all, even if the process is killed."""
     path = Path(path).resolve()
     draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
-    if not path.parent.is_dir():
-        raise InputError(f"there is no folder {path.parent} to save in: make it first")
+    check_folder(path)
     try:
         with open(draft, "wb") as file:
             yield file
@@ -47,8 +51,17 @@ def _plain(value: Any) -> Any:
     )
 
 
+def _check_classes(description: Mapping[str, Any]) -> None:
+    if description["class"] not in streamsim.__all__:
+        raise InputError(f"a model file cannot hold a {description['class']}: use pickle for it")
+    for value in description.get("params", {}).values():
+        if isinstance(value, dict) and "class" in value:
+            _check_classes(value)
+
+
 def write_model(path: PathLike, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
     """`meta["class"]` names a class of this package, whose `_from_saved` will get both back."""
+    _check_classes(meta)
     text = json.dumps({"format": FORMAT, "version": VERSION, **meta}, default=_plain)
     if os.path.isfile(path) and os.path.getsize(path):
         with _opened(path):  # what is not a model of ours is never overwritten

@@ -236,3 +236,28 @@ def test_explanations_sum_to_the_prediction_and_name_the_cause(model):
         assert set(parts.contributions) == set(frame)
         assert parts.rules or parts.anchors
         assert max(parts.contributions, key=parts.contributions.get) == "flow"
+
+
+@pytest.mark.parametrize("start", ["wild", "late and wild", "off", "off, then far away"])
+def test_an_inputs_first_values_do_not_spoil_it(model, start):
+    X = np.random.default_rng(0).normal(size=(8000, 3))
+    y, bad = X @ [5, 1, 1] + np.sin(99 * X[:, 2]), X.copy()
+    if start == "wild":
+        bad[:2, 0] = 1e9
+    elif start == "late and wild":
+        bad[:10, 0], bad[10, 0] = np.nan, 1e9
+    else:
+        bad[:, 0] += 1e3 if start == "off" else 1e7
+        bad[:10, 0] = 0
+    clean, spoiled = (
+        rmse(predictions(model.clone(), rows, y)[-2000:], y[-2000:]) for rows in (X, bad)
+    )
+    assert spoiled < clean + 0.15 * y.std()  # without that input it would be near y.std()
+
+
+def test_a_first_row_with_no_values_changes_nothing_between_rows_and_tables(model):
+    X, y = friedman(300)
+    frame = pd.DataFrame(X).add_prefix("x")
+    frame.iloc[0] = np.nan
+    issued = row_by_row(model.clone(), frame.to_dict("records"), y)
+    assert_array_equal(predictions(model, frame, y), issued)

@@ -12,7 +12,10 @@ from click.testing import CliRunner
 from streamsim.cli import main
 
 ROOT = Path(__file__).parent.parent
-RUN = ["README.md", *(f"docs/{name}.md" for name in ("tutorial", "api", "simulator", "adapters", "grid"))]
+RUN = [
+    "README.md",
+    *(f"docs/{name}.md" for name in ("tutorial", "api", "simulator", "adapters", "grid")),
+]
 HAS_CAPYMOA = shutil.which("java") and importlib.util.find_spec("capymoa")
 
 

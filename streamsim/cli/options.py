@@ -69,7 +69,7 @@ def warmup_option(default: float) -> Callable[..., Any]:
     return click.option(
         "--warmup",
         default=default,
-        callback=lambda context, option, v: int(v) if v > 1 and v.is_integer() else v,
+        callback=lambda context, option, v: int(v) if v >= 1 and v.is_integer() else v,
         help="The first rows, labeled and not scored: a share, or a count.",
     )
 

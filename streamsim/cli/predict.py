@@ -66,7 +66,7 @@ def command(
     from streamsim.live.predictor import Predictor
     from streamsim.live.session import sole_writer, supervise
 
-    if no_learn and not (path and path.exists()):
+    if no_learn and not (path and path.exists() and path.stat().st_size):
         raise InputError("--no-learn needs --model, with a model that has been saved")
     saving = None if no_learn else path
     with sole_writer(saving):
@@ -107,13 +107,13 @@ def _model(
 ) -> Any:
     from streamsim import Conformal, Learner, load
 
-    if path and path.exists():
+    if path and path.exists() and path.stat().st_size:
         model = load(path)
         if not isinstance(model, Learner):
             raise InputError(f"{path} holds a {type(model).__name__}, which is no stream learner")
         saved = model.learner if isinstance(model, Conformal) else model
         asked = make_learner(name, **settings) if name else saved.clone(**settings)
-        if asked.describe() != saved.describe() and (settings or type(asked) is not type(saved)):
+        if asked.describe() != saved.describe():
             raise InputError(
                 f"{path} holds {saved!r}: drop --learner and --set, or start a new model"
             )

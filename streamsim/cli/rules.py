@@ -18,5 +18,7 @@ def command(file: Path, as_json: bool) -> None:
     model = load(file)
     rules = model.rules() if hasattr(model, "rules") else []
     if not rules:
-        raise InputError(f"{file} has no rules: train one with --learner amrules or distillation")
+        raise InputError(
+            f"{file} has no rules: they take five labels, and a learner such as amrules"
+        )
     click.echo(json.dumps([rule.to_dict() for rule in rules], indent=1) if as_json else str(model))

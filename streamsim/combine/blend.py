@@ -120,9 +120,7 @@ class Blend(Learner):
         self, state: BlendState, layout: Layout, x: np.ndarray, target: int
     ) -> Explanation:
         shrink, share = state.stack.weights[N_ESTIMATES - 1 : N_ESTIMATES + 1]
-        readers = self._rule_sets(state, layout).values()
-        parts = (reader.explain(x, target).scaled(1 / len(readers)) for reader in readers)
-        by_rules = sum(parts, Explanation(0.0))
+        by_rules = self.ensemble._explain_members(state.rules, layout, x, target)
         return explain_twin(state.twin, layout, x).scaled(1 - shrink - share) + by_rules.scaled(
             share
         )

@@ -177,10 +177,11 @@ class Conformal(Learner):
 
     def predict_interval_one(self, x: Any) -> tuple[float, float]:
         """(low, high). Before the fifth label, it is the range of the labels so far."""
-        self.predict_one(x)
+        packed = self._encoder.row(x)
         if self._engine is None:
             return 0.0, 0.0
-        return float(self._engine.memo[LOW]), float(self._engine.memo[HIGH])
+        ticket = self._prepare(self._targets).outputs_of_row(packed)
+        return float(ticket[LOW]), float(ticket[HIGH])
 
     def predict_interval_many(self, X: Any) -> np.ndarray:
         """Rows × (low, high)."""

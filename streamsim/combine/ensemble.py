@@ -192,5 +192,11 @@ class RandomAMRules(Learner):
     def _explain(
         self, state: EnsembleState, layout: Layout, x: np.ndarray, target: int
     ) -> Explanation:
+        by_members = self._explain_members(state, layout, x, target)
+        return by_members.scaled(1 - state.levels[target].doubt)
+
+    def _explain_members(
+        self, state: EnsembleState, layout: Layout, x: np.ndarray, target: int
+    ) -> Explanation:
         parts = (reader.explain(x, target) for reader in self._rule_sets(state, layout).values())
-        return sum(parts, Explanation(0.0)).scaled((1 - state.levels[target].doubt) / self.members)
+        return sum(parts, Explanation(0.0)).scaled(1 / self.members)

@@ -12,6 +12,7 @@ from streamsim.core.layout import Layout
 from streamsim.core.loop import NO_LATE_LABELS, LateLabels
 from streamsim.core.protocol import code_for, has_room
 from streamsim.core.state import arrays, fill
+from streamsim.core.threads import stop_if_abandoned
 
 # Compiled code cannot be interrupted, so it returns to Python about this often.
 SLICE_SECONDS = 0.05
@@ -28,12 +29,17 @@ class Engine:
         self._code: dict[str, Callable[..., Any]] = {}
         self._steps = 256
         self.ticket_size = blueprint._whole_ticket_size(len(layout.targets))
-        self._rebuild(layout)
+        self.rebuild(layout)
 
-    def _rebuild(self, layout: Layout) -> None:
-        self.state, self.layout = self._blueprint._whole_state(layout), layout
-        self.memo = np.zeros(self.ticket_size + len(layout.columns) + 1)
-        self._headers = [part for name, part in arrays(self.state) if name.endswith(".header")]
+    def rebuild(self, layout: Layout, snapshot: Mapping[str, Any] | None = None) -> None:
+        """Take this layout, and the values of a snapshot that is no larger."""
+        state = self._blueprint._whole_state(layout)
+        if snapshot is not None:
+            fill(state, snapshot)
+        memo = np.zeros(self.ticket_size + len(layout.columns) + 1)
+        headers = [part for name, part in arrays(state) if name.endswith(".header")]
+        # Only now, so that an interruption leaves the old state whole.
+        self.state, self.layout, self.memo, self._headers = state, layout, memo, headers
 
     def snapshot(self) -> dict[str, Any]:
         """The state's arrays, not copied."""
@@ -45,15 +51,13 @@ class Engine:
             sum(part[field].ravel().tolist()) for part in self._headers if field in part.dtype.names
         )
 
-    def restore(self, layout: Layout, snapshot: Mapping[str, Any]) -> None:
-        """Take this layout, and the values of a snapshot that is no larger."""
-        if layout is not self.layout:
-            self._rebuild(layout)
+    def rewind(self, snapshot: Mapping[str, Any]) -> None:
+        """Go back, in place, to a copy of a snapshot that was taken in the present layout."""
         fill(self.state, snapshot)
         self.memo[-1] = 0
 
     def reshape(self, **changes: Any) -> None:
-        self.restore(self.layout._replace(**changes), self.snapshot())
+        self.rebuild(self.layout._replace(**changes), self.snapshot())
 
     def grow(self) -> None:
         self.reshape(capacity=4 * self.layout.capacity)
@@ -71,6 +75,13 @@ class Engine:
     def learn_row(self) -> Callable[..., bool]:
         return code_for(loop.learn_row, self.state, b"", b"", self.memo)
 
+    def outputs_of_row(self, packed_x: bytes) -> np.ndarray:
+        """The ticket for a row, which no other thread's prediction can overwrite."""
+        memo = np.empty_like(self.memo)
+        self.predict_row(self.state, packed_x, memo)
+        ticket, self.memo = memo[: self.ticket_size].copy(), memo
+        return ticket
+
     def learn_late(self, x: np.ndarray, ticket: np.ndarray, packed_y: bytes) -> None:
         """Learn a row's label with the ticket that was issued for the row."""
         while True:
@@ -87,6 +98,7 @@ class Engine:
         ticket = np.zeros(self.ticket_size)
         self.memo[-1] = row = arrival = 0
         while row < len(X) or arrival < len(late.before):
+            stop_if_abandoned()
             started, done = time.perf_counter(), row + arrival
             row, arrival = self._call(
                 loop.run_rows, X, Y, late, ticket, out, pseudo_labeled, row, arrival, self._steps

@@ -6,11 +6,17 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from streamsim.core.layout import Layout
 from streamsim.core.loop import LateLabels
+from streamsim.data.columns import from_json_name, to_json_name
 
 MAX_PENDING = 100_000
+
+
+def _key(id: Hashable) -> Hashable:
+    return pd.Timestamp(id) if isinstance(id, np.datetime64) else id
 
 
 class Pending:
@@ -21,8 +27,18 @@ class Pending:
         self.evicted = 0
         self.unmatched = 0  # labels that came with no inputs, for ids that were not waiting
 
+    def __contains__(self, id: Hashable) -> bool:
+        return _key(id) in self.rows
+
+    def pop(self, id: Hashable) -> tuple[bytes, bytes]:
+        return self.rows.pop(_key(id))
+
+    def saved_ids(self) -> list[Any]:
+        return [to_json_name(id) for id in self.rows]
+
     def add(self, id: Hashable, x: bytes, ticket: bytes) -> None:
         """A row whose id is already waiting takes the earlier row's place."""
+        id = _key(id)
         self.rows.pop(id, None)
         self.rows[id] = x, ticket
         if len(self.rows) > MAX_PENDING:
@@ -50,7 +66,7 @@ class Pending:
 
     def restore(self, ids: Sequence[Hashable], saved: Mapping[str, np.ndarray]) -> None:
         for id, x, ticket in zip(ids, saved["pending.x"], saved["pending.tickets"], strict=False):
-            self.rows[tuple(id) if isinstance(id, list) else id] = x.tobytes(), ticket.tobytes()
+            self.rows[from_json_name(id)] = x.tobytes(), ticket.tobytes()
 
     def plan(
         self, X: np.ndarray, Y: np.ndarray, ids: Sequence[Any], layout: Layout, ticket_size: int

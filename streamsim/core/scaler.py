@@ -24,7 +24,7 @@ from streamsim.core.simd import (
     store,
     where,
 )
-from streamsim.core.state import zeros
+from streamsim.core.state import record, zeros
 
 ORIGIN, UNIT = range(2)
 LOW, HIGH, MEAN = range(3)
@@ -35,17 +35,28 @@ LARGEST_SCALED = 1e30
 # Until they are set, these push any news outside the known range, where `observe` looks.
 NO_ORIGIN, NO_UNIT = -1e101, 1e150
 
+SAMPLE_EVERY, SETTLED_SAMPLES, FINEST = 32, 8, 1e-5
+SAMPLES = record(present=np.int64, run=np.int64, low=np.float64, high=np.float64)
+
 
 class Scaler(NamedTuple):
     frame: np.ndarray  # ORIGIN and UNIT × input
     known: np.ndarray  # LOW, HIGH and MEAN × input, in scaled units
+    rows: np.ndarray  # one count: the rows observed
+    samples: np.ndarray  # per input: what `check_resolution` has seen of it
     is_level: np.ndarray  # per column: a level's indicator is measured from 0, as earlier rows were
 
 
 def blank_scaler(layout: Layout) -> Scaler:
     frame = zeros((2, layout.width), np.float64)
     frame[ORIGIN], frame[UNIT] = NO_ORIGIN, NO_UNIT
-    return Scaler(frame, zeros((3, layout.width)), layout.blank_row() == 0)
+    return Scaler(
+        frame,
+        zeros((3, layout.width)),
+        zeros(1, np.int64),
+        zeros(len(layout.columns), SAMPLES),
+        layout.blank_row() == 0,
+    )
 
 
 @inline
@@ -71,7 +82,7 @@ def scale(scaler: Scaler, x: np.ndarray, out: np.ndarray) -> None:
 
 @kernel
 def extend_ranges(scaler: Scaler, x: np.ndarray, start: int, lanes: int) -> None:
-    frame, known, is_level = scaler
+    frame, known, is_level = scaler.frame, scaler.known, scaler.is_level
     for j in range(start, start + LANES):
         if not lanes >> (j - start) & 1:
             continue
@@ -89,9 +100,32 @@ def extend_ranges(scaler: Scaler, x: np.ndarray, start: int, lanes: int) -> None
         known[HIGH, j] = min(max(high, value), LARGEST_SCALED)
 
 
+@kernel
+def check_resolution(scaler: Scaler, x: np.ndarray) -> None:
+    """Measure anew an input that has spent most of its life in a band too fine for float32.
+
+    Its first value was then an error, or that of a sensor that was still off.
+    """
+    for j in range(len(x)):
+        seen, value = scaler.samples[j], x[j]
+        if not abs(value) < LARGEST_INPUT or scaler.is_level[j]:
+            continue
+        seen.present += 1
+        seen.low, seen.high, seen.run = min(seen.low, value), max(seen.high, value), seen.run + 1
+        width = seen.high - seen.low
+        if seen.present == 1 or width > FINEST * abs(value - scaler.frame[ORIGIN, j]):
+            seen.low, seen.high, seen.run = value, value, 1
+        elif width > 1e-100 and seen.run >= max(SETTLED_SAMPLES, 0.75 * seen.present):
+            scaler.frame[ORIGIN, j], scaler.frame[UNIT, j] = seen.low + width / 2, 1 / width
+            scaler.known[LOW, j], scaler.known[HIGH, j], scaler.known[MEAN, j] = -0.5, 0.5, 0.0
+
+
 @inline
 def observe(scaler: Scaler, x: np.ndarray, out: np.ndarray) -> None:
     """Like `scale`, for a row that is being learned: the ranges and means take it in."""
+    scaler.rows[0] += 1
+    if scaler.rows[0] % SAMPLE_EVERY == 0:
+        check_resolution(scaler, x)
     for j in range(0, len(out), LANES):
         values = measure(scaler, x, j)
         low, high = load(scaler.known, (LOW, j)), load(scaler.known, (HIGH, j))

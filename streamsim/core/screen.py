@@ -29,6 +29,7 @@ from streamsim.core.state import header, record, zeros
 HELD_ROWS = 5
 WILD = 20.0  # in widths of the range so far
 WILD_AMONG_HELD = 1000.0  # the range of four values says little
+UNKNOWN_WIDTH = 500.0
 LARGEST_LABEL = 1e30  # weights are float32
 STRIKES_TO_ACCEPT = 2.5
 REPEAT_STRIKE = 0.1  # an error code such as -9999 repeats exactly, so it needs a long run
@@ -65,7 +66,8 @@ def blank_screen(layout: Layout, inner: Any) -> ScreenState:
 
 @inline
 def is_far(value: float, low: float, high: float, widths: float) -> bool:
-    reach = widths * (high - low)
+    # Equal values show no scale, so only what dwarfs both them and 1 is far.
+    reach = widths * (high - low if high != low else UNKNOWN_WIDTH * max(abs(low), 1.0))
     return reach > 0 and (value < low - reach or value > high + reach)
 
 
@@ -91,7 +93,7 @@ def judge_wild(known: Any, label: float, prediction: float) -> float:
 @inline
 def screened(known: Any, label: float, prediction: float) -> float:
     label -= known.offset
-    if known.strikes + known.jumps > 1e-9:
+    if known.strikes + known.jumps > 1e-9 and known.high > known.low:
         known.strikes, known.jumps = known.strikes * FADING, known.jumps * FADING
     if is_far(label, known.low, known.high, WILD):
         label = judge_wild(known, label, prediction)

@@ -93,3 +93,16 @@ def calendar_of_times(times: np.ndarray) -> np.ndarray:
     """CALENDAR × row, from datetime64; NaN where there is no time."""
     seconds, months = (times.astype(unit).astype(np.int64) for unit in ("M8[s]", "M8[M]"))
     return np.where(np.isnat(times), np.nan, _calendar(seconds, months % 12 + 1))
+
+
+def to_json_name(name: Any) -> Any:
+    """A column's name or a row's id as JSON, which has no tuples or times."""
+    if isinstance(name, tuple):
+        return [to_json_name(part) for part in name]
+    return {"time": name.isoformat()} if isinstance(name, datetime.datetime) else name
+
+
+def from_json_name(saved: Any) -> Hashable:
+    if isinstance(saved, list):
+        return tuple(map(from_json_name, saved))
+    return pd.Timestamp(saved["time"]) if isinstance(saved, dict) else saved

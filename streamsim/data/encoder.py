@@ -23,13 +23,16 @@ from streamsim.data.columns import (
     Column,
     calendar_of_time,
     calendar_of_times,
+    from_json_name,
     is_missing,
+    to_json_name,
 )
-from streamsim.data.values import NUMERIC_OBJECTS, Cells, read_frame, read_value
+from streamsim.data.values import NUMERIC_OBJECTS, Cells, read_frame, read_value, unmasked
 from streamsim.errors import InputError
 
 MAX_COLUMNS = 4096
 MAX_LEVELS = 64
+FLOAT64 = np.dtype(np.float64)
 
 
 class News(NamedTuple):
@@ -63,19 +66,19 @@ class Encoder:
         # The fast paths, for numbers under exactly the known keys. -1 and None match nothing.
         self._dict_size = len(sources) if numeric and len(sources) > 1 else -1
         self._get = itemgetter(*sources or [None])
-        by_position = numeric and sources and sources == list(range(len(sources)))
+        by_position = (
+            numeric and sources and sources == list(self.keys) == list(range(len(sources)))
+        )
         self._array_shape = (len(sources),) if by_position else None
 
     def to_dict(self) -> dict[str, Any]:
-        return {"columns": [list(column) for column in self.columns], "keys": list(self.keys)}
+        columns = [[to_json_name(source), *rest] for source, *rest in self.columns]
+        return {"columns": columns, "keys": [to_json_name(key) for key in self.keys]}
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> "Encoder":
-        def key(name: Any) -> Hashable:  # JSON has no tuples
-            return tuple(map(key, name)) if isinstance(name, list) else name
-
-        columns = [Column(key(source), *rest) for source, *rest in saved["columns"]]
-        return cls(columns, map(key, saved["keys"]))
+        columns = [Column(from_json_name(source), *rest) for source, *rest in saved["columns"]]
+        return cls(columns, map(from_json_name, saved["keys"]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Encoder.from_dict, (self.to_dict(),)
@@ -88,12 +91,12 @@ class Encoder:
                     return self._pack(*self._get(x))
                 except (KeyError, struct.error):
                     pass
-        elif type(x) is np.ndarray and x.shape == self._array_shape and x.dtype.char == "d":
+        elif type(x) is np.ndarray and x.shape == self._array_shape and x.dtype is FLOAT64:
             return x.tobytes()
         elif isinstance(x, pd.Series):
             return self.row(dict(zip(x.index.tolist(), x.tolist(), strict=True)), learn)
         elif not isinstance(x, Mapping):
-            cells = np.asarray(x, dtype=None if isinstance(x, np.ndarray) else object)
+            cells = np.asarray(unmasked(x), dtype=None if isinstance(x, np.ndarray) else object)
             if cells.ndim != 1:
                 raise InputError(f"a row must be a dict, a Series or a 1-D array, not {x!r:.60}")
             return self.table(cells[None], learn).tobytes()
@@ -132,8 +135,10 @@ class Encoder:
 
         The whole table is checked, and its new columns are added, before the first piece.
         """
-        if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
-            X = pd.DataFrame(list(X))
+        if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping | pd.Series):
+            X = pd.DataFrame([dict(row) for row in X])
+        if isinstance(X, list | tuple) and not X:
+            return
         encode = self._frame(X, learn) if isinstance(X, pd.DataFrame) else self._array(X, learn)
         step = max(cells // max(len(self.columns), 1), 1)
         for start in range(0, len(X), step):
@@ -141,6 +146,7 @@ class Encoder:
 
     def _array(self, X: Any, learn: bool) -> Callable[[slice], np.ndarray]:
         try:
+            X = unmasked(X)
             X = np.asarray(X, dtype=None if hasattr(X, "dtype") else object)
         except ValueError as error:
             raise InputError(f"the rows do not form a table: {error}") from None
@@ -234,10 +240,11 @@ class Encoder:
             parts = CALENDAR if new.kind == TIME else (new.level,)
             added += [Column(new.source, new.kind, part, is_original) for part in parts]
         _check_width(len(self.columns) + len(added))
-        if len(self.keys) <= MAX_COLUMNS:
+        known = len(self.keys)
+        if known <= MAX_COLUMNS:
             self.keys.update(dict.fromkeys(keys))
-        if added:
-            self._index((*self.columns, *added))
+        if added or len(self.keys) > known:
+            self._index((*self.columns, *added) if added else self.columns)
         return bool(added)
 
 

@@ -82,3 +82,12 @@ def read_frame(
         return {s: Cells(NUMBER, v) for s, v in zip(sources, matrix.T, strict=True)}, matrix
     columns = zip(sources, (column for _, column in frame.items()), strict=True)
     return {s: read_cells(s, column, kinds.get(s)) for s, column in columns}, None
+
+
+def unmasked(values: Any) -> Any:
+    """A masked array's masked cells are missing, which `np.asarray` would forget."""
+    return (
+        np.ma.filled(values.astype(float), np.nan)
+        if isinstance(values, np.ma.MaskedArray)
+        else values
+    )

@@ -86,6 +86,8 @@ def prequential(
     learner = as_learner(model)
     length = None if y is None else count_rows(X)
     warm = warmup_rows(warmup, len(X) if y is None and _is_list_of_rows(X) else length)
+    if length and warm >= length:
+        raise InputError(f"a warmup of {warm:,} rows leaves none of the {length:,} to score")
     mask, delays = LabelMask(unlabeled, warm, seed, burst), Delays(delay, length)
     if window is not None:
         check_range("window", window, 1, whole=True)

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from streamsim.errors import InputError
 from streamsim.live.predictor import Predictor
+from streamsim.storage import check_folder
 
 STOP_SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
@@ -25,8 +26,7 @@ def sole_writer(path: Path | None) -> Iterator[None]:
     if path is None:
         yield
         return
-    if not path.parent.is_dir():
-        raise InputError(f"there is no folder {path.parent} to save in: make it first")
+    check_folder(path)
     try:
         lock = FileLock(path.with_name(f".{path.name}.lock")).acquire(timeout=0)
     except Timeout:

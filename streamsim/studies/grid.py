@@ -58,11 +58,14 @@ def _after_warmup(
         X, Y = X[order], Y[order]
     engine = Engine(model, stream.layout)
     engine.run(X[:warm], Y[:warm], 1)
-    warmed = copy.deepcopy(engine.snapshot())
+    layout, warmed = engine.layout, copy.deepcopy(engine.snapshot())
     for p in run.unlabeled:
         seen = LabelMask(p, warm, run.seed).apply(Y)[warm:]
         for threshold in thresholds:
-            engine.restore(engine.layout, warmed)
+            if engine.layout is not layout:  # the last cell outgrew the warmed state
+                engine.rebuild(engine.layout, warmed)
+                layout, warmed = engine.layout, copy.deepcopy(engine.snapshot())
+            engine.rewind(warmed)
             if threshold is not None:
                 engine.state.inner.header["threshold"] = threshold
             board = Scoreboard(Y.shape[1], window=len(Y))

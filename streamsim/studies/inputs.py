@@ -15,8 +15,11 @@ def named_tables(data: Any, reading: ReadOptions | None = None) -> dict[str, tup
     def is_spec(item: Any) -> bool:
         return isinstance(item, str | os.PathLike)
 
+    def is_table(item: Any) -> bool:
+        return hasattr(item, "shape") or isinstance(item, list)
+
     def is_pair(item: Any) -> bool:
-        return isinstance(item, tuple) and len(item) == 2 and hasattr(item[0], "shape")
+        return isinstance(item, tuple) and len(item) == 2 and is_table(item[0])
 
     if isinstance(data, Mapping):
         items = list(data.items())

@@ -2,13 +2,13 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from streamsim.core.threads import cores
+from streamsim.core.threads import cores, stoppable_pool
 from streamsim.errors import check_range
 from streamsim.report.progress import progress_bar
 from streamsim.studies.store import Rows, open_store
@@ -58,19 +58,24 @@ def run_study(
 def _finished(
     jobs: Sequence[Job], data: Mapping[str, Any], threads: int | None, executor: Any
 ) -> Iterator[tuple[Job, Rows]]:
-    pool: Any = executor or ThreadPoolExecutor(threads or cores())
+    if executor is None:
+        with stoppable_pool(threads or cores()) as pool:
+            yield from _finished(jobs, data, threads, pool)
+        return
     options: dict[str, Any] = {}
     completed: Any = as_completed
-    if hasattr(pool, "scatter"):
+    if hasattr(executor, "scatter"):
         import distributed
 
-        options, completed = {"pure": False}, partial(distributed.as_completed, loop=pool.loop)
+        options, completed = {"pure": False}, partial(distributed.as_completed, loop=executor.loop)
         # As a task's result, not scattered: each worker fetches a data set once, and the scheduler
         # can make it again if its workers die.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            data = {n: pool.submit(_same, data[n], **options) for n in {job.data for job in jobs}}
-    futures = {pool.submit(j.function, data[j.data], *j.arguments, **options): j for j in jobs}
+            data = {
+                n: executor.submit(_same, data[n], **options) for n in {job.data for job in jobs}
+            }
+    futures = {executor.submit(j.function, data[j.data], *j.arguments, **options): j for j in jobs}
     try:
         for future in completed(futures):
             yield futures[future], future.result()
@@ -78,8 +83,6 @@ def _finished(
         for future in futures:
             if not future.done():
                 future.cancel()
-        if executor is None:
-            pool.shutdown(wait=False)
 
 
 def _same(value: Any) -> Any:

@@ -113,21 +113,25 @@ def remember(memory: Memory, x: np.ndarray, y: float) -> None:
 def rescale_inputs(memory: Memory) -> None:
     """Center and spread from rows across the memory, each clipped as the last pass saw them."""
     rows = min(size(memory), SCALING_ROWS)
+    places = scratch(rows, np.int64)
+    for i in range(rows):
+        places[i] = place_of(memory, i * size(memory) // rows)
     for j in range(0, memory.x.shape[1], LANES):
-        center, reach, peak = splat(0.0), splat(np.inf), splat(0.0)
-        for _ in range(3):
-            low, high = center - reach, center + reach
+        center, deviation, peak = splat(0.0), splat(np.inf), splat(0.0)
+        for _ in range(6):
+            low, high, earlier = center - deviation * 3.0, center + deviation * 3.0, deviation
             center = deviation = splat(0.0)
             for i in range(rows):
-                value = load(memory.x, (place_of(memory, i * size(memory) // rows), j))
+                value = load(memory.x, (places[i], j))
                 center += minimum(maximum(value, low), high) * (1 / rows)
             for i in range(rows):
-                value = load(memory.x, (place_of(memory, i * size(memory) // rows), j))
+                value = load(memory.x, (places[i], j))
                 deviation += abs(minimum(maximum(value, low), high) - center) * (1 / rows)
                 peak = maximum(abs(value - center), peak)
-            reach = deviation * 3.0
-        # The peak's part keeps a rare indicator from looking like a huge value.
-        spread = maximum(deviation * SPREAD, peak * 0.02)
+        # If it is still shrinking, most values are equal. The peak then sets the unit, so that a
+        # rare indicator does not look like a huge value.
+        is_sparse = (deviation < earlier * 0.9) | (deviation <= abs(center) * 1e-4)
+        spread = maximum(deviation * SPREAD, where(is_sparse, peak * 0.02, 0.0))
         store(memory.scaling, (CENTER, j), center)
         store(
             memory.scaling,

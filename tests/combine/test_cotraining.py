@@ -15,7 +15,7 @@ def by_the_paper(rows, labels, views, threshold):
     """Algorithms 1 and 2, over two plain learners."""
     models, errors, y_max, issued, accepted = [PlainLinear(), PlainLinear()], np.zeros(2), 0, [], 0
     for row, y in zip(rows, labels, strict=True):
-        xs = [{f"x{j}": row[j] for j in view} for view in views]
+        xs = [{j: row[j] for j in view} for view in views]
         guesses = np.array([model.predict_one(x) for model, x in zip(models, xs, strict=True)])
         issued.append(guesses @ errors[::-1] / errors.sum() if errors.any() else guesses.mean())
         if not np.isnan(y):

@@ -1,3 +1,4 @@
+import copy
 import json
 import zipfile
 
@@ -9,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import streamsim as ss
 from streamsim._jit import entry
-from streamsim.core import pending, simd
+from streamsim.core import engine, pending, simd
 from streamsim.core.layout import Layout
 from streamsim.core.scaler import blank_scaler, observe, raw_frame, scale
 from streamsim.data.columns import Column
@@ -166,3 +167,72 @@ def test_a_jump_keeps_the_model_and_a_switching_level_is_learned():
     assert (
         np.median(abs(issued - y - 2000 * is_on)[4000::100]) < 50
     )  # the first row after each switch
+
+
+@pytest.mark.parametrize("row", [2, 7])
+def test_a_wild_label_among_equal_ones_is_set_aside(row):
+    X, y = friedman(100)
+    y[:10], y[row] = 0, 1e9
+    assert ss.prequential(ss.AMRules(), X, y).counts["set_aside"] == 1
+
+
+def test_an_interrupted_widening_loses_nothing(monkeypatch):
+    model, (frame, y) = ss.AMRules(), sensors(200)
+    model.learn_many(frame, y)
+    before = model.predict_many(frame)
+
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(engine, "fill", interrupt)
+        model.learn_one({"new": 1.0}, 1.0)
+    assert model.predict_one(frame.iloc[0]) == before[0]
+    assert_array_equal(model.predict_many(frame), before)
+
+
+def test_other_forms_of_the_same_rows_give_the_same_predictions():
+    X, y = friedman(300)
+    model, masked, frame = ss.AMRules(), ss.AMRules(), pd.DataFrame(X, columns=range(9, -1, -1))
+    model.learn_many(frame, np.where(y > 15, np.nan, y))
+    masked.learn_many(frame, np.ma.masked_greater(y, 15))
+    masked.learn_many([], [])
+    expected = model.predict_one(frame.iloc[0])
+    assert masked.predict_one(X[0]) == model.predict_many([frame.iloc[0][::-1]])[0] == expected
+    model = ss.AMRules()
+    model.learn_many(X, y)
+    assert model.predict_one(X[0].astype(">f8")) == model.predict_one(X[0])
+
+
+def test_targets_of_different_names_are_never_merged():
+    model = ss.AMRules()
+    model.learn_one({"x": 1}, {"temp": 20})
+    with pytest.raises(ss.InputError, match="no target is named 'ph'"):
+        model.learn_one({"x": 1}, {"ph": 7})
+    for labels in ([None, {"a": 1, "b": 2}], [None, [1, 2]]):
+        model = ss.AMRules()
+        model.learn_many([[1], [2]], labels)
+        assert model.predict_many([[1]]).tolist() == [[1, 2]]
+
+
+def test_ids_of_every_kind_survive_saving(tmp_path):
+    model, ids = (
+        ss.AMRules(),
+        ["a", 3, (1, (2, 3)), pd.Timestamp("2024-01-02"), np.datetime64(5, "ns")],
+    )
+    for id in ids:
+        model.learn_one({"x": 1}, id=id)
+    model.save(tmp_path / "model")
+    model = ss.load(tmp_path / "model")
+    for id in ids:
+        model.learn_one({}, 2.0, id=id)
+    assert (model.counts()["pending"], model.counts()["labels_seen"]) == (0, 5)
+
+
+def test_a_subclass_is_copied_but_not_saved(tmp_path):
+    class Mine(ss.AMRules):
+        pass
+
+    assert type(copy.deepcopy(ss.CoTraining(Mine())).learner) is Mine
+    with pytest.raises(ss.InputError, match="cannot hold a Mine"):
+        ss.CoTraining(Mine()).save(tmp_path / "model")

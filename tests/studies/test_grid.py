@@ -33,6 +33,17 @@ def test_a_cell_with_a_shared_warmup_equals_a_run_of_its_own():
     assert result.supervised["rmse"][0] == pytest.approx(alone.metrics["rmse"])
 
 
+def test_what_a_cell_grew_is_gone_in_the_next():
+    X, y = friedman(9000)
+    learner = ss.AMRules()
+    runs = ss.grid((X, y), **SMALL | {"runs": 1, "overlap": 1}, warmup=100, learner=learner).runs
+    for cell in runs.itertuples():
+        model = ss.CoTraining(learner, 1, cell.threshold)
+        own = ss.prequential(model, X, y, unlabeled=cell.unlabeled, warmup=100)
+        assert cell.mae == pytest.approx(own.metrics["mae"], rel=1e-12)
+    assert model._engine.layout.capacity > ss.Learner._first_capacity
+
+
 def test_the_tables_follow_their_definitions():
     errors = {(0, 0): [12] * 4, (0, 1): [8, 8, 11, 13], (0.5, 0): [10] * 4, (0.5, 1): [9] * 4}
     errors[None, None] = [7] * 4
