@@ -17,6 +17,7 @@ from streamsim.rules.amrules import AMRules
 
 LEAD_FADING = 0.997  # per label
 MIN_LABELS = 20
+REPEATS = 2  # a lesson has no noise, so the student can take more from it than from a label
 STUDENT = 2  # a ticket: prediction, spread, the student's ticket, the teacher's
 
 HEADER = record(teacher_at=np.int64, labels=np.int64, lead=np.float64)
@@ -52,7 +53,10 @@ def learn_distilled(
             gain = (y[0] - student[0]) ** 2 - (y[0] - teacher[0]) ** 2
             counts.lead = LEAD_FADING * counts.lead + gain
     learn(state.teacher, x, y, weight, is_pseudo, teacher)
-    learn(state.student, x, teacher[:1] if teaches else y, weight, is_pseudo or teaches, student)
+    for _ in range(REPEATS if teaches else 1):
+        learn(
+            state.student, x, teacher[:1] if teaches else y, weight, is_pseudo or teaches, student
+        )
     return teaches
 
 
@@ -67,7 +71,8 @@ KERNELS[DistillationState] = Kernels(predict_distilled, learn_distilled, distill
 class Distillation(Learner):
     """The student predicts. It learns from the labels, and from the teacher where there are none.
 
-    The teacher teaches only while its recent squared error on labeled rows is the lower one.
+    The teacher teaches only while its recent squared error on labeled rows is the lower one. The
+    student goes over each lesson twice.
 
     Args:
         teacher, student: Untrained learners of this package, or any objects with `learn_one` and
