@@ -8,10 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
-from common import HELD_OUT, STREAMS, geometric_mean, nrmse, report, stream
+from common import HELD_OUT, PLOTS, RESULTS, STREAMS, geometric_mean, nrmse, report, stream
 
 import streamsim as ss
 from streamsim.data.generators import fried
+from streamsim.report.figures import new_figure, save_figure, style
 from streamsim.studies.reduction import half_width
 
 SEEDS = range(5)
@@ -54,9 +55,27 @@ def learners(data, peers):
         }
         return {"data": name} | errors | {"MOA's best": moa, "boosting": boosting} | ratios
 
-    return report(
-        "accuracy_learners", with_means(each(row, data), ["Blend / MOA", "Blend / boosting"])
+    report("accuracy_learners", with_means(each(row, data), ["Blend / MOA", "Blend / boosting"]))
+
+
+def draw_learners():
+    table = pd.read_csv(RESULTS / "accuracy_learners.csv").set_index("data").loc[list(STREAMS)]
+    names = ["AMRules", "Distillation", "RandomAMRules", "OnlineTwin", "Blend", "boosting"]
+    figure, (panel,) = new_figure(size=(9, 4.5))
+    for i, name in enumerate(names):
+        ratios = table[name] / table["MOA's best"]
+        label = "refitted gradient boosting" if name == "boosting" else name
+        panel.plot(
+            np.arange(9) + 0.11 * (i - 2.5), ratios, ls="", label=label, **style(i) | {"ms": 7}
+        )
+    panel.axhline(1, color="black", lw=1, label="best of MOA's three ensembles")
+    panel.set_xticks(range(9), table.index, rotation=25, ha="right")
+    panel.set(
+        ylabel="RMSE relative to MOA's best",
+        title="With 90% of the labels missing (lower is better)",
     )
+    figure.legend(loc="outside right center", frameon=False)
+    save_figure(figure, PLOTS, "learners")
 
 
 def replayed_error(X, y, p, seed, warmup):
@@ -181,6 +200,7 @@ if __name__ == "__main__":
     rules(data, peers)
     harms(data)
     learners(data, peers)
+    draw_learners()
     recovery()
     intervals(data)
     gains(data)

@@ -22,6 +22,7 @@ from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 from platformdirs import user_cache_dir
 
+NEVER_COMPILED = ("adapters", "cli", "data", "live", "report", "studies")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -133,10 +134,10 @@ def _cache_folder() -> Path | None:
     Numba notices a change only in an entry's own file, so the name covers all compiled sources.
     """
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
-        source = path.read_bytes()
-        if b"streamsim._jit" in source or b"numba" in source:
-            digest.update(source)
+    package = Path(__file__).parent
+    for path in sorted(package.rglob("*.py")):
+        if path.relative_to(package).parts[0] not in NEVER_COMPILED:
+            digest.update(path.read_bytes())
     root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_dir("streamsim")
     folder = Path(root, "kernels", digest.hexdigest()[:16])
     try:
