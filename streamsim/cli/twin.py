@@ -12,7 +12,7 @@ from streamsim.data.options import ReadOptions
 @click.command("twin")
 @click.argument("data", nargs=-1)
 @click.option("--full", is_flag=True, help="The paper's protocol: 25 splits and 15 loop weights.")
-@click.option("--splits", type=int, help="Random splits.  [default: 3]")
+@click.option("--splits", type=int, help="Random splits.  [default: 2]")
 @options.numbers_option("--loop-weights", (), "Values of Λ; 0 is added.  [default: 0.1,1,10]")
 @click.option(
     "--by-type",

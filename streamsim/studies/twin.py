@@ -33,7 +33,7 @@ class Protocol(NamedTuple):
     loop_weights: Sequence[float]
 
 
-SMALL = Protocol(("tf:200", "rcl:200", "wsb"), 3, (0.1, 1, 10))
+SMALL = Protocol(("tf:200", "rcl:200", "wsb"), 2, (0.1, 1, 10))
 PAPER = Protocol(
     (
         *("bioconcentration", "boston", "concrete", "energy_cooling"),
