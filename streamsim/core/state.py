@@ -1,7 +1,7 @@
 """A learner's state is a NamedTuple of arrays and other states. This is all that walks one."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ def zeros(shape: int | tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
     size = (math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
-    return memory[start : start + size].view(dtype).reshape(shape)
+    return np.ndarray(shape, dtype, memory, start)
 
 
 def header(dtype: np.dtype, **values: Any) -> np.ndarray:
@@ -33,13 +33,15 @@ def header(dtype: np.dtype, **values: Any) -> np.ndarray:
     return array
 
 
-def arrays(state: Any, path: str = "state") -> Iterator[tuple[str, Any]]:
+def arrays(state: Any, path: str = "state") -> list[tuple[str, Any]]:
     """Every array of a state, and any Python learner in it, under a dotted name."""
     if not isinstance(state, tuple):
-        yield path, state
-        return
+        return [(path, state)]
+    found = []
     for name, part in zip(state._fields, state, strict=True):  # type: ignore[attr-defined]
-        yield from arrays(part, f"{path}.{name}")
+        name = f"{path}.{name}"
+        found += arrays(part, name) if isinstance(part, tuple) else [(name, part)]
+    return found
 
 
 def fill(state: Any, saved: Mapping[str, Any]) -> None:

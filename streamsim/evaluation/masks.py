@@ -54,7 +54,7 @@ class LabelMask:
 
     def apply(self, Y: np.ndarray) -> np.ndarray:
         """The next rows' labels as a learner may see them."""
-        return np.where(self.hidden(len(Y))[:, None], np.nan, Y)
+        return np.where(self.hidden(len(Y))[:, None], np.nan, Y) if self._unlabeled else Y
 
 
 @entry
