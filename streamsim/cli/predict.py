@@ -64,7 +64,7 @@ def command(
     """
     from streamsim.data.sources import open_dataset
     from streamsim.live.predictor import Predictor
-    from streamsim.live.session import sole_writer, supervise
+    from streamsim.live.process import sole_writer, supervise
 
     if no_learn and not (path and path.exists() and path.stat().st_size):
         raise InputError("--no-learn needs --model, with a model that has been saved")

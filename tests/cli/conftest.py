@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 
@@ -22,6 +23,11 @@ def run(tmp_path, monkeypatch):
     return run
 
 
+def hear_ctrl_c():
+    """A test run in the background ignores SIGINT, and its children would inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.fixture
 def start(tmp_path):
     """Start a command as a process of its own, with pipes."""
@@ -30,7 +36,11 @@ def start(tmp_path):
     def start(command, module="streamsim"):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         arguments = [sys.executable, "-m", module, *command.split()]
-        started.append(subprocess.Popen(arguments, cwd=tmp_path, text=True, bufsize=1, **pipes))
+        started.append(
+            subprocess.Popen(
+                arguments, cwd=tmp_path, text=True, bufsize=1, preexec_fn=hear_ctrl_c, **pipes
+            )
+        )
         return started[-1]
 
     yield start

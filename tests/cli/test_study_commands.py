@@ -134,3 +134,14 @@ def test_dask_gives_the_same_runs_even_if_a_worker_is_killed(run, start):
     workers[0].kill()
     assert process.wait(120) == 0
     assert len({Path(name, "runs.csv").read_bytes() for name in ("threads", "dask", "killed")}) == 1
+
+
+def test_the_twin_study_resumes_after_a_kill_to_the_same_runs(run, start):
+    command = "twin wsb:60 --splits 2 --loop-weights 1 --set width=8 --set steps=600 --no-figures"
+    run(f"{command} --out whole")
+    process = start(f"{command} --out broken --jobs 1")
+    wait_for_jobs("broken", 3)
+    process.kill()
+    process.wait()
+    run(f"{command} --out broken")
+    assert Path("broken/runs.csv").read_bytes() == Path("whole/runs.csv").read_bytes()

@@ -113,5 +113,5 @@ def test_damaged_file_and_missing_extra(write, monkeypatch, name, library):
     with pytest.raises(InputError, match="cannot read it as"):
         read_table(path)
     monkeypatch.setitem(sys.modules, library, None)
-    with pytest.raises(InputError, match=r"streamsim\[formats\]"):
+    with pytest.raises(InputError, match="`formats` extra"):
         read_table(path)

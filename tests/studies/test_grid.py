@@ -36,7 +36,12 @@ def test_a_cell_with_a_shared_warmup_equals_a_run_of_its_own():
 def test_what_a_cell_grew_is_gone_in_the_next():
     X, y = friedman(9000)
     learner = ss.AMRules()
-    runs = ss.grid((X, y), **SMALL | {"runs": 1, "overlap": 1}, warmup=100, learner=learner).runs
+    runs = ss.grid(
+        (X, y),
+        **SMALL | {"runs": 1, "overlap": 1, "unlabeled": [0, 0.3]},
+        warmup=100,
+        learner=learner,
+    ).runs
     for cell in runs.itertuples():
         model = ss.CoTraining(learner, 1, cell.threshold)
         own = ss.prequential(model, X, y, unlabeled=cell.unlabeled, warmup=100)
