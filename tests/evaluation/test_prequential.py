@@ -35,9 +35,9 @@ def test_a_python_learner_sees_named_rows_under_the_same_mask():
     model, labeled = PlainLinear(), np.random.default_rng(4).random(300) >= 0.6
     labeled[:30] = True
     issued = predictions(model, X, y, unlabeled=0.6, warmup=0.1, seed=4)
-    rows = [dict(enumerate(row)) for row in X[labeled]]
+    rows = [dict(enumerate(row)) for row in X[labeled].tolist()]
     assert model.taught == list(zip(rows, y[labeled], strict=True))
-    assert_array_equal(issued[labeled], row_by_row(PlainLinear(), rows, y[labeled]))
+    assert_array_equal(issued[labeled], row_by_row(PlainLinear(), rows, y[labeled].tolist()))
 
 
 def test_a_python_learner_gets_categories_as_text_and_unlabeled_rows_if_it_asks(tmp_path):
