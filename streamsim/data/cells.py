@@ -143,7 +143,7 @@ class Cells:
         texts, codes = self.spellings
         times = timestamps.parse_times(texts, day_first, pattern)
         if self._missing:
-            times[self._is_absent(texts, frozenset())] = np.datetime64("NaT")
+            times[self._is_absent(texts, frozenset())] = np.datetime64("NaT", "us")
         bad = np.isnat(times)
         bad[bad] = ~self._is_absent(texts[bad], numerals.NO_VALUE)
         return times[codes], bad[codes]

@@ -52,7 +52,9 @@ def parse_times(texts: np.ndarray, day_first: bool | None, pattern: str | None) 
     """The times, in UTC where they have an offset, and NaT where a text is no time."""
     times = _to_times(texts, pattern or "ISO8601")
     if not pattern:  # pandas would also take "now" and a bare year
-        times[np.fromiter(map(len, texts), int, len(texts)) < SHORTEST_DATE] = np.datetime64("NaT")
+        times[np.fromiter(map(len, texts), int, len(texts)) < SHORTEST_DATE] = np.datetime64(
+            "NaT", "us"
+        )
     rest = np.flatnonzero(np.isnat(times))
     respelled = np.array([_year_first(text, day_first) for text in texts[rest]], object)
     for form in ("ISO8601", "%Y-%m-%d %I:%M:%S %p", "mixed"):  # the slowest last
