@@ -9,10 +9,8 @@ from streamsim.combine.ensemble import EnsembleState, RandomAMRules
 from streamsim.combine.stack import (
     FEATURES,
     Stack,
-    advance,
     blank_stack,
     combine,
-    refit,
     stack_ticket_size,
 )
 from streamsim.core.layout import Layout
@@ -21,7 +19,7 @@ from streamsim.errors import InputError
 from streamsim.explanation import Explanation
 from streamsim.foreign import check_member
 from streamsim.learner import Learner
-from streamsim.twin.online import STACK, OnlineTwin
+from streamsim.twin.online import STACK, OnlineTwin, learn_stacked_twin
 from streamsim.twin.online_explain import explain_twin
 from streamsim.twin.online_kernels import (
     N_ESTIMATES,
@@ -31,7 +29,6 @@ from streamsim.twin.online_kernels import (
     Twin,
     predict_twin,
 )
-from streamsim.twin.online_learning import learn_twin
 
 RULES = STACK + stack_ticket_size(N_ESTIMATES + 1)  # the ticket is the twin's, then the ensemble's
 UNSHIFTED = 2  # in the ensemble's ticket: the stack has residuals of its own
@@ -62,13 +59,8 @@ def learn_blend(
     is_pseudo: bool,
     ticket: np.ndarray,
 ) -> bool:
-    twin, stacked, rules = ticket[2:STACK], ticket[STACK:RULES], ticket[RULES:]
-    label = np.nan if is_pseudo else y[0]
-    advance(state.stack, stacked)
-    if not np.isnan(label):
-        refit(state.stack, twin[PLAIN], label, stacked)
-    learn_twin(state.twin, x, label, twin)
-    learn(state.rules, x, y, weight, is_pseudo, rules)
+    learn_stacked_twin(state.twin, state.stack, x, y, is_pseudo, ticket[:RULES])
+    learn(state.rules, x, y, weight, is_pseudo, ticket[RULES:])
     return False
 
 

@@ -3,13 +3,12 @@
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamsim.core.threads import cores, stoppable_pool
+from streamsim.core.threads import cores
 from streamsim.data.encoder import Encoder
 from streamsim.errors import InputError, check_choice, check_range
 from streamsim.learner import count_rows
@@ -176,10 +175,16 @@ def twin_study(
         seconds = sum(job.cost for job in work) * _step_seconds(inputs, recipe.width)
         duration = _duration(seconds / min(threads, cores()))
         print(f"From the start, this study takes roughly {duration}.", file=sys.stderr)
-    with stoppable_pool(threads) if executor is None else nullcontext(executor) as pool:
-        rows = run_study(
-            "twin", settings, work, tables, out=folder, executor=pool, progress=progress
-        )
+    rows = run_study(
+        "twin",
+        settings,
+        work,
+        tables,
+        out=folder,
+        threads=jobs,
+        executor=executor,
+        progress=progress,
+    )
     result = TwinResult.from_rows(rows, list(tables), folder)
     if folder is not None:
         write_tables(result, folder)

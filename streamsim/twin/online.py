@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamsim._jit import inline
 from streamsim.combine.stack import (
     FEATURES,
     Stack,
@@ -55,6 +56,19 @@ def predict_online(state: OnlineTwinState, x: np.ndarray, ticket: np.ndarray) ->
     ticket[0], ticket[1] = combine(state.stack, own[PLAIN], stacked), own[SPREAD]
 
 
+@inline
+def learn_stacked_twin(
+    twin: Twin, stack: Stack, x: np.ndarray, y: np.ndarray, is_pseudo: bool, ticket: np.ndarray
+) -> None:
+    """A twin and the stack over it. To both, a row with a pseudo-label is an unlabeled one."""
+    own, stacked = ticket[2:STACK], ticket[STACK:]
+    label = np.nan if is_pseudo else y[0]
+    advance(stack, stacked)
+    if not np.isnan(label):
+        refit(stack, own[PLAIN], label, stacked)
+    learn_twin(twin, x, label, own)
+
+
 def learn_online(
     state: OnlineTwinState,
     x: np.ndarray,
@@ -63,12 +77,7 @@ def learn_online(
     is_pseudo: bool,
     ticket: np.ndarray,
 ) -> bool:
-    own, stacked = ticket[2:STACK], ticket[STACK:]
-    label = np.nan if is_pseudo else y[0]
-    advance(state.stack, stacked)
-    if not np.isnan(label):
-        refit(state.stack, own[PLAIN], label, stacked)
-    learn_twin(state.twin, x, label, own)
+    learn_stacked_twin(state.twin, state.stack, x, y, is_pseudo, ticket)
     return False
 
 
